@@ -1,0 +1,1 @@
+"""Outcomes, parameters, errors and atomic writes."""

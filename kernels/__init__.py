@@ -1,0 +1,1 @@
+"""Numba kernels: arrays in, arrays out. Always import them as `hpcflow.kernels`."""

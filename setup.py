@@ -1,0 +1,5 @@
+"""All package metadata is in pyproject.toml."""
+
+from setuptools import setup
+
+setup()
