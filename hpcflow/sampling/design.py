@@ -1,0 +1,34 @@
+"""Points that fill the box, for when nothing is known of the boundary."""
+
+import math
+from collections.abc import Iterator
+from itertools import islice, product
+
+import numpy as np
+from scipy.stats import qmc
+
+from hpcflow.core.outcome import Point
+from hpcflow.sampling.box import Box
+
+BLOCK = 1024
+"""A power of two, at which a Sobol sequence is balanced."""
+
+
+def first_design(box: Box, n: int, seed: int) -> list[Point]:
+    """The axes' grid if it has `n` points, and otherwise a scrambled Sobol design."""
+    if box.grid_shape and math.prod(box.grid_shape) == n:
+        return box.points(np.array(list(product(*(np.linspace(-1, 1, count) for count in box.grid_shape)))))
+    return list(islice(space_filling(box, seed), n))
+
+
+def space_filling(box: Box, seed: int) -> Iterator[Point]:
+    """A sequence without end, of which any first part covers the box evenly."""
+    for block in sobol_blocks(len(box.names), np.random.default_rng(seed)):
+        yield from box.points(2 * block - 1)
+
+
+def sobol_blocks(dimension: int, rng: np.random.Generator) -> Iterator[np.ndarray]:
+    """A scrambled Sobol sequence in the unit cube, in blocks of one size however many points are wanted."""
+    engine = qmc.Sobol(dimension, rng=rng)
+    while True:
+        yield engine.random(BLOCK)

@@ -1,0 +1,84 @@
+"""What a strategy knows: its results, and the points that it waits for."""
+
+import hashlib
+from collections.abc import Iterable, Sequence
+from itertools import islice
+
+import numpy as np
+
+from hpcflow.core.errors import HpcflowError
+from hpcflow.core.outcome import Outcome, Point, Sample
+from hpcflow.sampling.box import Box
+
+type Key = tuple[float, ...]
+
+NO_LABEL = -1
+SPARE_OFFERS = 100_000
+"""How many repeats, beyond those of points already taken, show that a box has run out of distinct points."""
+
+
+class History:
+    """Results in an order of their own, so that nothing depends on which simulation finished first."""
+
+    def __init__(self, box: Box) -> None:
+        self.box = box
+        self._results: list[tuple[Key, Outcome]] = []
+        self._pending: dict[Key, None] = {}
+        self._taken: set[Key] = set()
+
+    def __len__(self) -> int:
+        return len(self._results)
+
+    @property
+    def pending(self) -> list[Point]:
+        """The points that were claimed and have no result."""
+        return [self._point(key) for key in self._pending]
+
+    @property
+    def x(self) -> np.ndarray:
+        """The normalised point of each result."""
+        return self.box.normalise([self._point(key) for key, _ in self._results])
+
+    @property
+    def labels(self) -> np.ndarray:
+        """For each result 1 if bifurcated, 0 if not, or `NO_LABEL`."""
+        return np.array([_label(outcome) for _, outcome in self._results], dtype=np.int64)
+
+    def digest(self) -> str:
+        """A fingerprint of the points and their labels."""
+        keys = np.array([key for key, _ in self._results])
+        return hashlib.sha256(keys.tobytes() + self.labels.tobytes()).hexdigest()
+
+    def add(self, results: Sequence[Sample]) -> None:
+        """Record all of `results`, or none if one has no place on the box's axes."""
+        self.box.normalise([point for point, _ in results])
+        for point, outcome in results:
+            key = self._key(point)
+            self._results.append((key, outcome))
+            self._taken.add(key)
+            self._pending.pop(key, None)
+        self._results.sort(key=lambda result: (result[0], _label(result[1])))
+
+    def claim(self, offers: Iterable[Point], n: int) -> list[Point]:
+        """The first `n` of `offers` that are new. They become pending."""
+        keys = map(self._key, islice(offers, n + len(self._taken) + SPARE_OFFERS))
+        new: dict[Key, None] = {}
+        while len(new) < n:
+            key = next(keys, None)
+            if key is None:
+                raise HpcflowError(f"the box has no room for {n} more distinct points; widen its intervals")
+            if key not in self._taken:
+                new[key] = None
+        self._pending |= new
+        self._taken.update(new)
+        return [self._point(key) for key in new]
+
+    def _key(self, point: Point) -> Key:
+        return tuple(float(point[name]) for name in self.box.names)
+
+    def _point(self, key: Key) -> Point:
+        return dict(zip(self.box.names, key, strict=True))
+
+
+def _label(outcome: Outcome) -> int:
+    return NO_LABEL if outcome.label is None else int(outcome.label)

@@ -1,0 +1,95 @@
+"""The `[sampling]` table of a study."""
+
+import math
+from typing import Self
+
+from pydantic import Field, field_validator, model_validator
+
+from hpcflow.core.errors import unknown
+from hpcflow.learn.settings import Batch, Epochs, Optimiser, Rate, Schedule, Settings, TrainingSettings
+from hpcflow.sampling.box import Box
+from hpcflow.sampling.strategies import strategy_names
+
+MAX_BUDGET = 100_000
+
+
+class ClassifierSettings(TrainingSettings):
+    """The classifier, and its training."""
+
+    optimiser: Optimiser = "lbfgs"
+    epochs: Epochs = 2000
+    batch: Batch = 32
+    rate: Rate = 0.15
+    width: int = Field(default=32, ge=1, le=1024, description="sigmoid units in the hidden layer")
+    penalty: float = Field(
+        default=1e-3, ge=0, le=1e3, description="cost of large weights; more gives a smoother, wider boundary"
+    )
+
+
+class KRnetSettings(TrainingSettings):
+    """KRnet, and its training."""
+
+    epochs: Epochs = 40
+    rate: Rate = 1e-2
+    schedule: Schedule = "cosine"
+    candidates: int = Field(
+        default=200_000, ge=100, le=10_000_000, description="uniform points that are weighted by entropy"
+    )
+    resample: int = Field(
+        default=8192,
+        ge=0,
+        le=10_000_000,
+        description="train on this many candidates, drawn by weight; 0 trains on all, with their weights",
+    )
+    couplings: int = Field(default=6, ge=1, le=64, description="affine couplings in a stage")
+    width: int = Field(default=24, ge=1, le=1024, description="units in each layer of a coupling's networks")
+    squeeze: int = Field(default=1, ge=1, le=1000, description="coordinates that each stage makes final")
+    rotation: bool = Field(default=False, description="start each stage with a trained linear map")
+
+
+class SamplingSettings(Settings):
+    """How many simulations to run, and how to choose them."""
+
+    strategy: str = Field(default="krnet", description="how new points are chosen")
+    budget: int = Field(default=200, ge=1, le=MAX_BUDGET, description="simulations in all")
+    initial: int | None = Field(
+        default=None,
+        ge=1,
+        le=MAX_BUDGET,
+        description="simulations in the first design; if left out, the axes' grid or half the budget",
+    )
+    batch: int | None = Field(
+        default=None,
+        ge=1,
+        le=MAX_BUDGET,
+        description="simulations in each later round; if left out, half of those that remain",
+    )
+    classifier: ClassifierSettings = Field(
+        default=ClassifierSettings(), description="the network that predicts the label"
+    )
+    krnet: KRnetSettings = Field(default=KRnetSettings(), description="the network that draws new points")
+
+    @field_validator("strategy")
+    @classmethod
+    def _known(cls, name: str) -> str:
+        if name not in strategy_names():
+            raise unknown("strategy", name, strategy_names())
+        return name
+
+    @model_validator(mode="after")
+    def _affordable(self) -> Self:
+        if self.initial is not None and self.initial > self.budget:
+            raise ValueError(f"initial ({self.initial}) must not exceed the budget ({self.budget})")
+        return self
+
+    def resolved(self, box: Box) -> Self:
+        """These settings, with `initial` and `batch` filled in."""
+        initial = self.initial or self._default_initial(box)
+        # A study with nothing left to spend may be extended, and then needs a batch of a useful size.
+        batch = self.batch or math.ceil((self.budget - initial or initial) / 2)
+        return self.model_copy(update={"initial": initial, "batch": batch})
+
+    def _default_initial(self, box: Box) -> int:
+        if box.grid_shape and math.prod(box.grid_shape) <= self.budget:
+            return math.prod(box.grid_shape)
+        return min(max(self.budget // 2, 2), self.budget)
