@@ -35,7 +35,8 @@ def adam(weights: list[Tensor]) -> Step:
         dense = [gradient.contiguous() for gradient in gradients]
         adam_update(
             values, dense, means, squares, [], counts,
-            fused=True, amsgrad=False, maximize=False, lr=rate, beta1=0.9, beta2=0.999, eps=1e-8, weight_decay=0,
+            lr=rate, beta1=0.9, beta2=0.999, eps=1e-8, weight_decay=0,
+            fused=True, amsgrad=False, maximize=False,
         )  # fmt: skip
 
     return step

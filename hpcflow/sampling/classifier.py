@@ -9,6 +9,8 @@ from hpcflow.learn.threads import one_thread
 from hpcflow.learn.training import train
 from hpcflow.sampling.settings import ClassifierSettings
 
+OUTPUT_SCALE = 0.14
+"""Output weights make the boundary sharp and hidden ones make it bend, so the first count for less."""
 CHUNK = 4096
 FAR = 1e12
 """Every unit has saturated this far from the box, and no sum overflows."""
@@ -67,7 +69,8 @@ def train_classifier(
         misfit = nn.functional.cross_entropy(network(x), labels)
         if not penalty:
             return misfit
-        weights = torch.cat([network.hidden_weight.view(-1), network.output_weight.view(-1)])
+        output = OUTPUT_SCALE * network.output_weight.view(-1)
+        weights = torch.cat([network.hidden_weight.view(-1), network.hidden_bias, output])
         return misfit.add(weights.dot(weights), alpha=penalty)
 
     return train(

@@ -36,7 +36,7 @@ class KRnet(Chain):
     def draws(self, rng: np.random.Generator) -> Iterator[np.ndarray]:
         """Blocks of points from p, as rows, less those outside the box.
 
-        The latent points are a Sobol sequence: each is normal, and a few dozen leave no long gap on the boundary.
+        The latent points are a Sobol sequence: each is normal, and a few dozen leave no long gap.
         """
         precise = deepcopy(self).double()
         for block in sobol_blocks(self.dimension, rng):

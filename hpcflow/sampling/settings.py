@@ -22,14 +22,15 @@ class ClassifierSettings(TrainingSettings):
     rate: Rate = 0.15
     width: int = Field(default=32, ge=1, le=1024, description="sigmoid units in the hidden layer")
     penalty: float = Field(
-        default=1e-3, ge=0, le=1e3, description="cost of large weights; more gives a smoother, wider boundary"
+        default=5e-3, ge=0, le=1e3, description="cost of large weights; more gives a smoother, wider boundary"
     )
 
 
 class KRnetSettings(TrainingSettings):
     """KRnet, and its training."""
 
-    epochs: Epochs = 40
+    epochs: Epochs = 50
+    batch: Batch = 512
     rate: Rate = 1e-2
     schedule: Schedule = "cosine"
     candidates: int = Field(

@@ -128,7 +128,7 @@ class KRnetStrategy:
 
 
 def entropy(probability: np.ndarray) -> np.ndarray:
-    """Shannon's entropy of two outcomes; never quite 0, so that a classifier sure of all gives even weights."""
+    """Shannon's entropy of two outcomes; never quite 0, so that a sure classifier gives even weights."""
     return entr(probability) + entr(1 - probability) + 1e-100
 
 
