@@ -1,0 +1,1 @@
+"""Finite elements for Boussinesq flow: meshes, operators, time stepping, steady states and eigenvalues."""

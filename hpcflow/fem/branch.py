@@ -1,0 +1,64 @@
+"""The way from a symmetric state, along its leading mode, to the branch that the imperfection favours."""
+
+import math
+
+import numpy as np
+
+from hpcflow.core.arrays import Floats
+from hpcflow.fem.eigen import Mode
+from hpcflow.fem.equations import Equations
+from hpcflow.fem.errors import BreakdownError
+from hpcflow.fem.newton import iterate
+
+_FIRST_AMPLITUDE = 0.01  # of the base state's norm
+_MOST_AMPLITUDES = 40
+
+
+def follow(equations: Equations, base: Floats, mode: Mode, rate: float) -> Floats:
+    """The first rest point that the mode's amplitude reaches from zero, to about one per cent.
+
+    With the amplitude a held and all else at rest, a force m(a) times the mode is left over, and a' = m(a).
+    The cubic m = drift + rate a - saturation a^3, fitted anew at each amplitude, says where to go next.
+    The mode is taken to grow at `rate`: a coarse mesh then has a finer one's onset.
+    """
+    equations = equations.seeded()
+    state, drift = _held(equations, base, mode.shape, base, 0.0)
+    shape, drift = math.copysign(1, drift) * mode.shape, abs(drift)
+    first = _FIRST_AMPLITUDE * equations.space.norm(base)
+    amplitude, saturation, tangent = 0.0, 0.0, shape
+    for _ in range(_MOST_AMPLITUDES):
+        roots = np.roots([-saturation, 0, rate, drift])
+        ahead = min([max(2 * amplitude, first), *roots.real[(roots.imag == 0) & (roots.real >= 0)]])
+        guess = state + (ahead - amplitude) * tangent
+        if abs(ahead - amplitude) <= 0.01 * ahead + 1e-6 * first:
+            return guess
+        reached, force = _held(equations, base, shape, guess, ahead)
+        tangent = (reached - state) / (ahead - amplitude)
+        state, amplitude = reached, ahead
+        saturation = (drift + mode.rate.real * amplitude - force) / amplitude**3
+    raise BreakdownError("no steady state was found along the leading mode")
+
+
+def _held(
+    equations: Equations, base: Floats, shape: Floats, guess: Floats, amplitude: float
+) -> tuple[Floats, float]:
+    """The state x and the force m with F(x) + m M shape = 0, where x - base holds `amplitude` of the shape."""
+    load = equations.space.mass(shape)
+    response, force = shape, 0.0
+
+    def factorise(state: Floats) -> None:
+        nonlocal response
+        equations.factorise(state)
+        response = equations.solve(load)
+
+    def correction(state: Floats) -> Floats:
+        nonlocal force
+        step = -equations.solve(equations.residual(state))
+        force = (load @ (state + step - base) - amplitude) / (load @ response)
+        return step - force * response
+
+    start = equations.with_boundary_values(guess)
+    factorise(start)
+    state = iterate(correction, factorise, start, equations.space.lumped_mass, 1e-5 * amplitude + 1e-9)
+    correction(state)
+    return state, force

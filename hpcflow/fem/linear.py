@@ -1,0 +1,60 @@
+"""Sparse direct solves: MUMPS, through PETSc, on a pattern that is fixed once."""
+
+import petsc4py
+from mpi4py import MPI  # Before PETSc, which would start MPI with too low a thread level for the farm.
+
+from hpcflow.core.arrays import Floats, Indices
+from hpcflow.fem.errors import BreakdownError
+
+petsc4py.init(["hpcflow", "-no_signal_handler"], comm=MPI.COMM_SELF)
+from petsc4py import PETSc  # noqa: E402
+
+# MUMPS's integer controls, by number, and its errors for too little working room.
+_PERMUTATION, _ORDERING, _SCALING, _EXTRA_ROOM, _LOAD_FORMAT = 6, 7, 8, 14, 20
+_METIS, _ONE_PASS, _ITERATED = 5, 4, 7
+_OUT_OF_ROOM = (-8, -9, -17, -20)
+
+
+class DirectSolver:
+    """Factorises matrices whose entries are sums of values at (`rows`, `columns`), and solves with them.
+
+    A negative index drops a value. Each rank of `comm` gives its share of the values, and whole vectors.
+    """
+
+    def __init__(self, size: int, rows: Indices, columns: Indices, comm: MPI.Comm) -> None:
+        self.matrix = PETSc.Mat().create(comm)
+        self.matrix.setSizes(size)
+        self.matrix.setType("aij")
+        self.matrix.setPreallocationCOO(rows.astype(PETSc.IntType), columns.astype(PETSc.IntType))
+        self._part, self._load = self.matrix.createVecs()
+        self._gather, self._whole = PETSc.Scatter.toAll(self._part)
+        self._lu = PETSc.PC().create(comm)
+        self._lu.setOperators(self.matrix)
+        self._lu.setType("lu")
+        self._lu.setFactorSolverType("mumps")
+        self._lu.setFactorSetUpSolverType()
+        self._mumps = self._lu.getFactorMatrix()
+        # The analysis is kept from task to task, so it must read the pattern alone and never the values.
+        self._mumps.setMumpsIcntl(_PERMUTATION, 0)
+        self._mumps.setMumpsIcntl(_ORDERING, _METIS)
+        # Unscaled, a short time step delays every pressure pivot. The cheap scaling is for one rank only.
+        self._mumps.setMumpsIcntl(_SCALING, _ONE_PASS if comm.size == 1 else _ITERATED)
+        self._mumps.setMumpsIcntl(_LOAD_FORMAT, 0)
+        self.token = object()  # stands for the factorisation at hand
+
+    def factorise(self, values: Floats) -> None:
+        self.token = object()
+        for per_cent in (50, 200, 1000):  # The pressure's zero diagonal delays pivots, which takes room.
+            self._mumps.setMumpsIcntl(_EXTRA_ROOM, per_cent)
+            self.matrix.setValuesCOO(values)
+            self._lu.setUp()
+            if (error := self._mumps.getMumpsInfog(1)) not in _OUT_OF_ROOM:
+                break
+        if error < 0:
+            raise BreakdownError(f"MUMPS could not factorise the Jacobian (error {error})")
+
+    def solve(self, load: Floats) -> Floats:
+        self._load.array[:] = load[slice(*self._load.getOwnershipRange())]
+        self._lu.apply(self._load, self._part)
+        self._gather.scatter(self._part, self._whole)
+        return self._whole.array_r.copy()

@@ -1,0 +1,111 @@
+"""Unstructured meshes of curved, quadratic cells, with named boundaries."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+from hpcflow.core.arrays import Floats, Indices
+from hpcflow.fem.elements import QUADRILATERAL, Element
+
+type Region = Callable[[Floats, Floats], Any]
+
+
+@dataclass(frozen=True, eq=False)
+class Mesh:
+    """`nodes` is (nodes, 2), `cells` (cells, nodes a cell), and a boundary (edges, 3): end, middle, end.
+
+    A refined mesh keeps the `coarser` one, and the matrix that carries nodal values up from it.
+    """
+
+    element: Element
+    nodes: Floats
+    cells: Indices
+    boundaries: Mapping[str, Indices]
+    coarser: "Mesh | None" = None
+    from_coarser: Any = None
+
+    def boundary_nodes(self, name: str) -> Indices:
+        return np.unique(self.boundaries[name])
+
+    def refined(self, times: int = 1) -> "Mesh":
+        """Halve every edge, `times` over. The curved geometry is kept exactly."""
+        if times == 0:
+            return self
+        element = self.element
+        children = self.cells[:, element.children].reshape(-1, element.corners)
+        cells, edges = _quadratic_cells(element, children)
+        places = element.linear.values(element.quadratic.nodes) @ element.quadratic.nodes[element.children]
+        interpolation = _interpolation(self.cells, cells, element.quadratic.values(places.reshape(-1, 2)))
+        boundaries = {
+            name: edges[np.isin(edges[:, [0, 2]], coarse[:, 1]).any(axis=1) & _on_outline(edges)]
+            for name, coarse in self.boundaries.items()
+        }
+        finer = Mesh(element, interpolation @ self.nodes, cells, boundaries, self, interpolation)
+        return finer.refined(times - 1)
+
+    def hierarchy(self) -> list["Mesh"]:
+        """The meshes that this one was refined from, coarsest first, and itself."""
+        return [*(self.coarser.hierarchy() if self.coarser else []), self]
+
+    def triangles(self) -> Indices:
+        """Straight triangles through all nodes, for drawing."""
+        children = self.cells[:, self.element.children].reshape(-1, self.element.corners)
+        return np.concatenate([children[:, [0, i, i + 1]] for i in range(1, self.element.corners - 1)])
+
+
+def straight_mesh(element: Element, vertices: Floats, corners: Indices, named: Mapping[str, Region]) -> Mesh:
+    """A mesh of straight cells. An outer edge belongs to the first region that holds its middle."""
+    used, renumbered = np.unique(corners, return_inverse=True)
+    cells, edges = _quadratic_cells(element, renumbered)
+    nodes = _interpolation(renumbered, cells, element.linear.values(element.quadratic.nodes)) @ vertices[used]
+    unnamed, boundaries = edges[_on_outline(edges)], {}
+    for name, region in named.items():
+        inside = np.broadcast_to(region(*nodes[unnamed[:, 1]].T), len(unnamed))
+        boundaries[name], unnamed = unnamed[inside], unnamed[~inside]
+    return Mesh(element, nodes, cells, boundaries)
+
+
+def grid_mesh(x: Floats, y: Floats, named: Mapping[str, Region], hole: Region | None = None) -> Mesh:
+    """The rectangles between grid lines, less those whose centre lies in `hole`."""
+    vertices = np.stack(np.meshgrid(x, y, indexing="ij"), axis=-1).reshape(-1, 2)
+    index = np.arange(len(vertices)).reshape(len(x), len(y))
+    corners = np.stack([index[:-1, :-1], index[1:, :-1], index[1:, 1:], index[:-1, 1:]], -1).reshape(-1, 4)
+    if hole is not None:
+        corners = corners[~hole(*vertices[corners].mean(axis=1).T)]
+    return straight_mesh(QUADRILATERAL, vertices, corners, named)
+
+
+def box_mesh(x: Floats, y: Floats) -> Mesh:
+    """A rectangle with the boundaries `left`, `right`, `bottom` and `top`."""
+    sides: dict[str, Region] = {
+        "left": lambda at_x, _: at_x < (3 * x[0] + x[1]) / 4,
+        "right": lambda at_x, _: at_x > (3 * x[-1] + x[-2]) / 4,
+        "bottom": lambda _, at_y: at_y < (y[0] + y[-1]) / 2,
+        "top": lambda *_: True,
+    }
+    return grid_mesh(x, y, sides)
+
+
+def _quadratic_cells(element: Element, corners: Indices) -> tuple[Indices, Indices]:
+    """Number the other nodes after the corners. Gives the cells, and each cell's edges in turn."""
+    count, following = int(corners.max()) + 1, np.roll(corners, -1, axis=1)
+    keys = np.minimum(corners, following) * count + np.maximum(corners, following)
+    middles = count + np.unique(keys, return_inverse=True)[1]
+    inner = len(element.quadratic.nodes) - 2 * element.corners
+    rest = middles.max() + 1 + np.arange(len(corners) * inner).reshape(len(corners), inner)
+    return np.hstack([corners, middles, rest]), np.stack([corners, middles, following], -1).reshape(-1, 3)
+
+
+def _on_outline(edges: Indices) -> Any:
+    return np.bincount(edges[:, 1])[edges[:, 1]] == 1
+
+
+def _interpolation(sources: Indices, targets: Indices, weights: Floats) -> Any:
+    """The matrix that gives each cell's target nodes from its source nodes, by the same `weights`."""
+    _, first = np.unique(targets, return_index=True)
+    cell, local = np.divmod(first, len(weights))
+    starts = sources.shape[1] * np.arange(len(first) + 1)
+    return sparse.csr_array((weights[local].ravel(), sources[cell].ravel(), starts))

@@ -1,0 +1,94 @@
+"""The unknowns on a mesh, and the passage between them and quadrature points."""
+
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+from hpcflow.core.arrays import Floats, Indices
+from hpcflow.fem.elements import PressureKind
+from hpcflow.fem.mesh import Mesh
+
+
+class Space:
+    """A state is one vector: u, v and, if `fields` is 3, T at all nodes, and then the pressure.
+
+    Arrays at quadrature points have the shapes that `hpcflow.kernels.boussinesq` gives.
+    """
+
+    def __init__(self, mesh: Mesh, pressure: PressureKind, fields: int) -> None:
+        element, nodes = mesh.element, len(mesh.nodes)
+        self.mesh, self.fields, self.nodal_size = mesh, fields, fields * nodes
+        self.table = element.quadratic.table(element.points)
+        self.pressure_table = element.pressure[pressure].values(element.points)
+        self.geometry = _geometry(mesh, self.table)
+        self.cell_nodal = mesh.cells.T + nodes * np.arange(fields)[:, None, None]
+        self.cell_pressures = self.nodal_size + _pressure_numbers(mesh, pressure).T
+        self._cell_unknowns = np.vstack([*self.cell_nodal, self.cell_pressures])
+        self.size = int(self.cell_pressures.max()) + 1
+
+    def nodal(self, state: Floats) -> Floats:
+        """A view of the state without its pressure: (fields, nodes)."""
+        return state[: self.nodal_size].reshape(self.fields, -1)
+
+    def padded(self, nodal: Floats) -> Floats:
+        """The state with these nodal values and no pressure."""
+        return np.concatenate([nodal.ravel(), np.zeros(self.size - self.nodal_size)])
+
+    def fields_at_points(self, state: Floats) -> Floats:
+        values = self.table.reshape(-1, self.table.shape[2]) @ state[self.cell_nodal]
+        return values.reshape(self.fields, 3, *self.geometry.shape[1:])
+
+    def pressure_at_points(self, state: Floats) -> Floats:
+        return self.pressure_table @ state[self.cell_pressures]
+
+    def tested(self, terms: Floats, continuity: Floats) -> Floats:
+        """Sum weighted integrands against every basis function."""
+        table = self.table.reshape(-1, self.table.shape[2])
+        by_cell = np.vstack(
+            [*(table.T @ terms.reshape(self.fields, len(table), -1)), self.pressure_table.T @ continuity]
+        )
+        return np.bincount(self._cell_unknowns.ravel(), by_cell.ravel(), self.size)
+
+    @cached_property
+    def scalar_mass(self) -> Any:
+        """The mass matrix of one nodal field."""
+        values, cells = self.table[0], self.mesh.cells
+        local = self.geometry[0].T @ np.einsum("qi,qj->qij", values, values).reshape(len(values), -1)
+        rows, columns = np.repeat(cells, cells.shape[1], axis=1), np.tile(cells, cells.shape[1])
+        return sparse.csr_array((local.ravel(), (rows.ravel(), columns.ravel())))
+
+    def mass(self, state: Floats) -> Floats:
+        """The mass matrix times a state."""
+        return self.padded(np.array([self.scalar_mass @ field for field in self.nodal(state)]))
+
+    @cached_property
+    def lumped_mass(self) -> Floats:
+        """The mass matrix's diagonal, scaled to the area: the weights of a norm that costs next to nothing."""
+        diagonal = self.scalar_mass.diagonal()
+        return self.padded(np.tile(diagonal * self.area / diagonal.sum(), self.fields))
+
+    def norm(self, state: Floats) -> float:
+        """The L2 norm of the velocity and the temperature."""
+        return float(np.sqrt(state @ self.mass(state)))
+
+    @property
+    def area(self) -> float:
+        return float(self.geometry[0].sum())
+
+
+def _pressure_numbers(mesh: Mesh, pressure: PressureKind) -> Indices:
+    count = len(mesh.element.pressure[pressure].nodes)
+    if pressure == "continuous":
+        return np.unique(mesh.cells[:, :count], return_inverse=True)[1]
+    return np.arange(len(mesh.cells) * count).reshape(-1, count)
+
+
+def _geometry(mesh: Mesh, table: Floats) -> Floats:
+    (x_xi, x_eta), (y_xi, y_eta) = (table[1:] @ coordinate[mesh.cells.T] for coordinate in mesh.nodes.T)
+    determinant = x_xi * y_eta - x_eta * y_xi
+    if not (determinant > 0).all():
+        raise ValueError("the mesh has a cell that is flat or inside out")
+    inverse = np.array([y_eta, -x_eta, -y_xi, x_xi]) / determinant
+    return np.ascontiguousarray([mesh.element.weights[:, None] * determinant, *inverse])
