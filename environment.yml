@@ -9,6 +9,7 @@ dependencies:
   - mpich>=4.3,<6
   - mpi4py>=4.1,<5
   - cloudpickle>=3,<4
+  - threadpoolctl>=3.5,<4
   # solvers
   - petsc=3.25.*=*real*
   - petsc4py>=3.25,<3.26

@@ -1,1 +1,55 @@
-"""Find where a flow loses stability."""
+"""Find where a flow loses stability. Each command of `hpcflow` is a function of the same name here."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from hpcflow.core.errors import HpcflowError, InputError
+from hpcflow.core.outcome import Outcome
+
+if TYPE_CHECKING:
+    from hpcflow.studies.labels import label
+    from hpcflow.studies.maps import map
+    from hpcflow.studies.predictions import predict
+    from hpcflow.studies.reports import report
+    from hpcflow.studies.sweeps import sweep
+    from hpcflow.studies.templates import flows, init
+
+__all__ = [
+    "HpcflowError",
+    "InputError",
+    "Outcome",
+    "flows",
+    "init",
+    "label",
+    "map",
+    "predict",
+    "report",
+    "sweep",
+]
+
+_MODULES = {
+    "flows": "templates",
+    "init": "templates",
+    "label": "labels",
+    "map": "maps",
+    "predict": "predictions",
+    "report": "reports",
+    "sweep": "sweeps",
+}
+
+# Two functions share their names with subpackages. Python binds a subpackage here on its first import
+# alone, so importing the two now and unbinding them leaves the names to the functions.
+for _shared in ("flows", "report"):
+    import_module(f"{__name__}.{_shared}")
+    globals().pop(_shared, None)
+
+
+def __getattr__(name: str) -> Any:
+    """Load a function on first use, so that `import hpcflow` loads no solver and no network."""
+    if name not in _MODULES:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(import_module(f"{__name__}.studies.{_MODULES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

@@ -13,7 +13,7 @@ type Status = Literal["ok", "failed", "undecided"]
 class Outcome:
     """A label, a signed margin and named quantities; or a reason and no label.
 
-    `label` is true, and `margin` positive or zero, where the flow has bifurcated. Give either or both.
+    `label` is true, and `margin` positive, where the flow has bifurcated. Give either or both.
     `method` names the route that gave the answer, and `seconds` is the time that it took.
     """
 
@@ -56,6 +56,8 @@ class Outcome:
 
 
 OUTCOME_COLUMNS = ("label", "margin", "status", "seconds", "method", "reason")
+RESERVED_NAMES = (*OUTCOME_COLUMNS, "round", "probability", "parameters")
+"""Names that results use for themselves, and so no parameter or quantity can have."""
 
 
 class Sample(NamedTuple):
@@ -69,7 +71,7 @@ def _agreed_label(label: object, margin: float | None) -> bool:
     if label is None:
         if margin is None:
             raise ValueError("an outcome needs a label or a margin")
-        return margin >= 0
+        return margin > 0
     if label not in (0, 1):
         raise ValueError(f"the label is {label!r}, not true or false")
     if margin and bool(label) != (margin > 0):

@@ -54,7 +54,7 @@ def _held(
     def correction(state: Floats) -> Floats:
         nonlocal force
         step = -equations.solve(equations.residual(state))
-        force = (load @ (state + step - base) - amplitude) / (load @ response)
+        force = float((load @ (state + step - base) - amplitude) / (load @ response))
         return step - force * response
 
     start = equations.with_boundary_values(guess)

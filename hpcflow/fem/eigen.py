@@ -40,7 +40,13 @@ def sharpen(equations: Equations, state: Floats, shift: float, guess: Floats) ->
 
 
 def _rightmost(
-    equations: Equations, state: Floats, shift: float, start: Floats, wanted: int, basis: int, tolerance: float
+    equations: Equations,
+    state: Floats,
+    shift: float,
+    start: Floats,
+    wanted: int,
+    basis: int,
+    tolerance: float,
 ) -> Mode:
     space, size = equations.space, equations.space.nodal_size
     equations.factorise(state, shift)

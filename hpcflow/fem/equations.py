@@ -26,13 +26,13 @@ class Equations:
     Equations on one mesh share their structure, and so the latest factorisation.
     """
 
-    def __init__(self, problem: Problem, comm: MPI.Comm = MPI.COMM_SELF) -> None:
-        self.problem, self.comm = problem, comm
+    def __init__(self, problem: Problem, comm: MPI.Comm | None = None) -> None:
+        self.problem, self.comm = problem, comm or MPI.COMM_SELF
         thermal = [] if problem.diffusivity is None else [problem.diffusivity]
         self._diffusion = np.array([problem.viscosity, problem.viscosity, *thermal], float)
         held = tuple((condition.boundary, condition.field) for condition in problem.conditions)
         self.space, self.fixed, self.free, self._jacobian, self.solver = _structure(
-            problem.mesh, problem.pressure, len(self._diffusion), held, comm.py2f()
+            problem.mesh, problem.pressure, len(self._diffusion), held, self.comm.py2f()
         )
         perturbation = self._on_boundary([each.perturbation for each in problem.conditions])
         values = self._on_boundary([each.value for each in problem.conditions])
@@ -62,7 +62,8 @@ class Equations:
         integrands(fields, pressure, space.geometry, self._diffusion, terms, continuity)
         residual = space.tested(terms, continuity)
         if self.problem.source is not None:
-            residual -= space.mass(space.padded(self.problem.source(*space.mesh.nodes.T, time)))
+            x, y = space.mesh.nodes.T
+            residual -= space.mass(space.padded(self.problem.source(x, y, time)))
         return residual
 
     def factorise(self, state: Floats, shift: float = 0.0) -> None:
@@ -119,6 +120,6 @@ def _structure(
 def _is_enclosed(space: Space, is_fixed: np.ndarray) -> bool:
     """Whether a constant pressure pushes on nothing that is free, so that one value must be pinned."""
     terms = np.zeros((space.fields, 3, *space.geometry.shape[1:]))
-    terms[0, 1:], terms[1, 1:] = (space.geometry[0] * space.geometry[1 + axis :: 2] for axis in range(2))
+    terms[:2, 1:] = space.geometry[0] * space.inverse_jacobian.swapaxes(0, 1)
     force = np.abs(space.tested(terms, np.zeros_like(terms[0, 0])))
     return bool(force[~is_fixed].max() < 1e-9 * force.max())

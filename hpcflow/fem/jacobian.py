@@ -55,7 +55,9 @@ class JacobianValues:
         products = np.einsum("qk,aqj->aqkj", space.pressure_table, space.table[1:])
         blocks = []
         for axis in range(2):
-            divergence = np.tensordot(-weight * self._geometry[1 + axis :: 2], products, axes=([0, 1], [0, 1]))
+            divergence = np.tensordot(
+                -weight * self._geometry[1 + axis :: 2], products, axes=([0, 1], [0, 1])
+            )
             blocks += [(pressures, nodal[axis], divergence), (nodal[axis], pressures, divergence.mT)]
         if space.fields == 3:
             blocks.append((nodal[1], nodal[2], -weight.T @ self._mass_products))

@@ -1,8 +1,7 @@
 """Newton's method, which keeps a factorisation for as long as that pays."""
 
+import math
 from collections.abc import Callable
-
-import numpy as np
 
 from hpcflow.core.arrays import Floats
 from hpcflow.fem.equations import Equations
@@ -39,14 +38,14 @@ def _broyden(
 ) -> tuple[Floats, bool]:
     steps: list[Floats] = []
     duals: list[Floats] = []
-    last = np.inf
+    last = math.inf
     for _ in range(_MOST_STEPS):
         step = correction(state)
         for dual, following in zip(duals, steps[1:], strict=False):
             step += (dual @ step) * following
         if steps:
-            step /= max(1 - duals[-1] @ step, 0.1)
-        size = np.sqrt(step @ (weights * step))
+            step /= max(1 - float(duals[-1] @ step), 0.1)
+        size = math.sqrt(step @ (weights * step))
         if not size < 1e6:
             raise BreakdownError("Newton's method diverged")
         if size > max(tolerance, _SLOW_CONTRACTION * last):

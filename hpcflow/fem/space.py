@@ -54,10 +54,14 @@ class Space:
     @cached_property
     def scalar_mass(self) -> Any:
         """The mass matrix of one nodal field."""
-        values, cells = self.table[0], self.mesh.cells
-        local = self.geometry[0].T @ np.einsum("qi,qj->qij", values, values).reshape(len(values), -1)
+        products = np.einsum("qi,qj->qij", self.table[0], self.table[0])
+        return self.scalar_matrix(np.tensordot(self.geometry[0], products, axes=(0, 0)))
+
+    def scalar_matrix(self, by_cell: Floats) -> Any:
+        """The sum of cell matrices (cells, nodes a cell, nodes a cell) for one nodal field."""
+        cells = self.mesh.cells.astype(np.int32)
         rows, columns = np.repeat(cells, cells.shape[1], axis=1), np.tile(cells, cells.shape[1])
-        return sparse.csr_array((local.ravel(), (rows.ravel(), columns.ravel())))
+        return sparse.csr_array((by_cell.ravel(), (rows.ravel(), columns.ravel())))
 
     def mass(self, state: Floats) -> Floats:
         """The mass matrix times a state."""
@@ -72,6 +76,11 @@ class Space:
     def norm(self, state: Floats) -> float:
         """The L2 norm of the velocity and the temperature."""
         return float(np.sqrt(state @ self.mass(state)))
+
+    @property
+    def inverse_jacobian(self) -> Floats:
+        """The derivative of each reference coordinate by x and y: (2, 2, points, cells)."""
+        return self.geometry[1:].reshape(2, 2, *self.geometry.shape[1:])
 
     @property
     def area(self) -> float:

@@ -34,7 +34,9 @@ def solve_steady(equations: Equations) -> SteadySolution:
     base = _converged_up(perfect, coarsest, coarse_base, shift)
     mode = _mode_up(perfect, coarsest, base, coarse_mode)
     if mode.rate.imag and not mode.is_stable:
-        raise UndecidedError("the base state is unstable to an oscillation, which only time stepping can follow")
+        raise UndecidedError(
+            "the base state is unstable to an oscillation, which only time stepping can follow"
+        )
 
     coarse = coarsest.changed(imperfection=equations.problem.imperfection)
     coarse_state = coarse_base if mode.rate.imag else follow(coarse, coarse_base, coarse_mode, mode.rate.real)

@@ -1,5 +1,6 @@
 """The transient route: a run from rest that ends when the flow has settled on a stable state."""
 
+import logging
 from itertools import islice
 from typing import NamedTuple
 
@@ -9,6 +10,8 @@ from hpcflow.fem.equations import Equations
 from hpcflow.fem.errors import UndecidedError
 from hpcflow.fem.newton import steady_state
 from hpcflow.fem.stepping import levels_from_rest
+
+_log = logging.getLogger(__name__)
 
 _AVERAGING = 30
 # In this many e-foldings a disturbance grows from rounding to order one.
@@ -35,6 +38,8 @@ def solve_transient(equations: Equations, tolerance: float, most_steps: int) -> 
             continue
         speed = space.norm(level.state - earlier.state) / (time - earlier.time)
         earlier = level
+        if steps % 200 == 0:
+            _log.info("step %d of at most %d: t = %.4g, rate of change %.1e", steps, most_steps, time, speed)
         if time > 3 and speed * time < 100 * tolerance:
             state = _stable_state_within(equations, level.state, tolerance, _VISIBLE_GROWTH / time)
             if state is not None:
@@ -45,7 +50,9 @@ def solve_transient(equations: Equations, tolerance: float, most_steps: int) -> 
     )
 
 
-def _stable_state_within(equations: Equations, state: Floats, distance: float, fastest: float) -> Floats | None:
+def _stable_state_within(
+    equations: Equations, state: Floats, distance: float, fastest: float
+) -> Floats | None:
     """The steady state that near, if there is one and no disturbance slower than `fastest` grows on it."""
     equations.factorise(state)
     remaining = equations.solve(equations.residual(equations.with_boundary_values(state)))

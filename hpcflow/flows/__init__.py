@@ -1,0 +1,1 @@
+"""Flows: each maps named parameter values to an outcome. Describing one loads no solver."""

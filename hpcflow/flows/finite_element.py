@@ -1,0 +1,84 @@
+"""A flow that this package's finite elements solve, and the choice of its route to a label."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from hpcflow.core.arrays import Floats
+from hpcflow.core.outcome import Outcome, Point
+from hpcflow.fem.errors import BreakdownError, UndecidedError
+from hpcflow.fem.problem import Problem
+from hpcflow.flows.flow import Flow
+from hpcflow.flows.settings import SolverSettings
+
+if TYPE_CHECKING:
+    from hpcflow.fem.equations import Equations
+
+
+@dataclass(frozen=True, kw_only=True)
+class FiniteElementFlow(Flow):
+    """`problem` states the flow at a point and a refinement, and `measure` reads its settled state.
+
+    `measure` gives the value that is held against the threshold, and the named quantities.
+    `compared` holds each parameter's range in which the two routes have been shown to agree.
+    """
+
+    problem: Callable[[Point, int], Problem]
+    measure: Callable[[Point, "Equations", Floats], tuple[float, dict[str, float]]]
+    threshold: float
+    tolerance: float
+    compared: Mapping[str, tuple[float, float]]
+
+    has_fields = True
+    spreads_over_ranks = True
+
+    def resolved(self, settings: SolverSettings) -> SolverSettings:
+        own = {"threshold": self.threshold, "tolerance": self.tolerance}
+        return SolverSettings.model_validate(own | settings.model_dump(exclude_none=True))
+
+    def routes(self, point: Point, settings: SolverSettings) -> tuple[str, ...]:
+        """The routes to try, in turn, until one gives a label."""
+        if settings.method != "auto":
+            return (settings.method,)
+        compared = all(
+            self.compared[name][0] <= value <= self.compared[name][1] for name, value in point.items()
+        )
+        return ("steady", "transient") if compared else ("transient",)
+
+    def _simulate(self, point: Point, settings: SolverSettings, fields: Path | None, comm: Any) -> Outcome:
+        from threadpoolctl import threadpool_limits
+
+        from hpcflow.fem.equations import Equations
+
+        equations = Equations(self.problem(point, settings.refinement), comm)
+        for route in self.routes(point, settings):
+            try:
+                with threadpool_limits(1):  # The dense blocks are too small to gain from threads.
+                    outcome = self._by_route(route, point, equations, settings, fields)
+            except BreakdownError as error:
+                outcome = Outcome.failed(str(error))
+            except UndecidedError as error:
+                outcome = Outcome.undecided(str(error))
+            if outcome.status == "ok":
+                break
+        return replace(outcome, method=route)
+
+    def _by_route(
+        self, route: str, point: Point, equations: "Equations", settings: SolverSettings, fields: Path | None
+    ) -> Outcome:
+        from hpcflow.fem.picture import save_picture
+        from hpcflow.fem.steady import solve_steady
+        from hpcflow.fem.transient import solve_transient
+
+        assert settings.threshold is not None and settings.tolerance is not None
+        if route == "steady":
+            state, rate = solve_steady(equations)
+            extras = {"growth_rate": rate.real, "frequency": rate.imag}
+        else:
+            state, time, steps = solve_transient(equations, settings.tolerance, settings.max_steps)
+            extras = {"end_time": time, "steps": steps}
+        value, quantities = self.measure(point, equations, state)
+        if fields is not None:
+            save_picture(fields, equations.space, state)
+        return Outcome(value >= settings.threshold, value - settings.threshold, quantities | extras)

@@ -1,0 +1,80 @@
+"""The contract that every flow meets."""
+
+import time
+from abc import ABC, abstractmethod
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Any, ClassVar
+
+from hpcflow.core.errors import InputError, unknown
+from hpcflow.core.outcome import RESERVED_NAMES, Outcome, Point
+from hpcflow.core.parameters import Parameter, spelling
+from hpcflow.flows.settings import SolverSettings
+
+MAX_PARAMETERS = 64
+
+
+@dataclass(frozen=True, kw_only=True)
+class Flow(ABC):
+    """Maps a point to an outcome.
+
+    `revision` changes whenever the outcomes may, so that a study never mixes two versions of a flow.
+    `study` holds the tables of the flow's built-in study, if it has one.
+    """
+
+    name: str
+    summary: str = ""
+    parameters: tuple[Parameter, ...]
+    takes_any_parameter: bool = False
+    revision: str
+    study: Mapping[str, Any] = field(default_factory=dict)
+
+    has_fields: ClassVar[bool] = False
+    spreads_over_ranks: ClassVar[bool] = False
+
+    def parameter(self, name: str) -> Parameter:
+        """The parameter that `name` means, in any letter case."""
+        known = {each.name: each for each in self.parameters}
+        match = spelling(name, known)
+        if match is None and not self.takes_any_parameter:
+            raise unknown(f"parameter of {self.name}", name, known)
+        if (match or name) in RESERVED_NAMES:
+            raise InputError(f"results have a column {name!r} of their own; give the parameter another name")
+        return known[match] if match else Parameter(name)
+
+    def point(self, values: Mapping[str, Any]) -> Point:
+        """A checked value for every parameter, with defaults for those that are not given."""
+        given: Point = {}
+        for name, value in values.items():
+            parameter = self.parameter(str(name))
+            if parameter.name in given:
+                raise InputError(f"{parameter.name} is given twice")
+            given[parameter.name] = parameter.checked(value)
+        if missing := [
+            each.name for each in self.parameters if each.default is None and each.name not in given
+        ]:
+            raise InputError(f"{self.name} needs a value for {' and '.join(missing)}")
+        if len(given) > MAX_PARAMETERS:
+            raise InputError(f"there are {len(given)} parameters, and the limit is {MAX_PARAMETERS}")
+        return {each.name: given.get(each.name, each.default or 0.0) for each in self.parameters} | given
+
+    @abstractmethod
+    def resolved(self, settings: SolverSettings) -> SolverSettings:
+        """The settings with this flow's own values filled in. Those that it has no use for are refused."""
+
+    def outcome(
+        self, point: Point, settings: SolverSettings, fields: Path | None = None, comm: Any = None
+    ) -> Outcome:
+        """Simulate a checked point with resolved settings. A fault of the simulation is a failed outcome.
+
+        A flow that `has_fields` saves them in `fields`; one that `spreads_over_ranks` uses all of `comm`.
+        """
+        start = time.perf_counter()
+        outcome = self._simulate(point, settings, fields, comm)
+        return replace(outcome, seconds=round(time.perf_counter() - start, 6))
+
+    @abstractmethod
+    def _simulate(
+        self, point: Point, settings: SolverSettings, fields: Path | None, comm: Any
+    ) -> Outcome: ...

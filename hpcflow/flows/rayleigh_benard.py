@@ -1,0 +1,72 @@
+"""A box heated from below, in which convection sets in through a pitchfork bifurcation."""
+
+import math
+from functools import lru_cache
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from hpcflow.core.arrays import Floats
+from hpcflow.core.outcome import Point
+from hpcflow.core.parameters import Parameter
+from hpcflow.fem.derived import heat_inflow, kinetic_energy
+from hpcflow.fem.mesh import Mesh, box_mesh
+from hpcflow.fem.problem import Condition, Problem, no_slip
+from hpcflow.flows.finite_element import FiniteElementFlow
+
+if TYPE_CHECKING:
+    from hpcflow.fem.equations import Equations
+
+
+@lru_cache(maxsize=1)
+def _mesh(width: float, height: float, refinement: int) -> Mesh:
+    """Nearly square cells, 32 across the shorter side at no refinement."""
+    x, y = (np.linspace(0, side, round(8 * side / min(width, height)) + 1) for side in (width, height))
+    return box_mesh(x, y).refined(2 + refinement)
+
+
+def _problem(point: Point, refinement: int) -> Problem:
+    heating = Condition("bottom", "T", 0.5, lambda x, y: np.sin(2 * np.pi * x / point["width"]))
+    return Problem(
+        mesh=_mesh(point["width"], point["height"], refinement),
+        pressure="continuous",
+        conditions=(*no_slip("left", "right", "bottom", "top"), heating, Condition("top", "T", -0.5)),
+        viscosity=math.sqrt(point["Pr"] / point["Ra"]),
+        diffusivity=1 / math.sqrt(point["Ra"] * point["Pr"]),
+        imperfection=point["delta"],
+    )
+
+
+def _measure(point: Point, equations: "Equations", state: Floats) -> tuple[float, dict[str, float]]:
+    amplitude = math.sqrt(kinetic_energy(equations.space, state) / equations.space.area)
+    nusselt = heat_inflow(equations, state, "bottom") * point["height"] / point["width"]
+    return amplitude, {"amplitude": amplitude, "nusselt": nusselt}
+
+
+FLOW = FiniteElementFlow(
+    name="rayleigh-benard",
+    summary=(
+        "A rigid box heated from below. It has bifurcated when the amplitude of its motion reaches 5e-4. "
+        "Ra is on unit length; the textbook Ra, on the height, is height^3 times as large (8 by default)."
+    ),
+    parameters=(
+        Parameter("Ra", "Rayleigh number, on unit length", 1, 1e8),
+        Parameter("delta", "amplitude of the floor temperature's asymmetry, sin(2 pi x / width)", -0.5, 0.5),
+        Parameter("Pr", "Prandtl number", 1e-3, 1e4, default=7.1),
+        Parameter("width", "width of the box", 0.25, 8, default=1.0),
+        Parameter("height", "height of the box", 0.25, 8, default=2.0),
+    ),
+    revision="1",
+    study={
+        "parameters": {
+            "Ra": {"min": 1300, "max": 1600, "points": 16},
+            "delta": {"min": 1e-16, "max": 1e-2, "scale": "log", "points": 8},
+        },
+        "sampling": {"budget": 248},
+    },
+    problem=_problem,
+    measure=_measure,
+    threshold=5e-4,
+    tolerance=1e-6,
+    compared={"Ra": (100, 3000), "delta": (-0.1, 0.1), "Pr": (7.1, 7.1), "width": (1, 1), "height": (2, 2)},
+)

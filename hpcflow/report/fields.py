@@ -1,0 +1,65 @@
+"""A stable and a bifurcated flow field."""
+
+from collections.abc import Iterator
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.tri import Triangulation, TriContourSet
+
+from hpcflow.core.arrays import Floats
+from hpcflow.report.record import Picture, Record, class_of
+from hpcflow.report.style import Plate, panels
+
+
+def plates(record: Record) -> Iterator[Plate]:
+    pictures = record.pictures
+    if not pictures:
+        return
+    first = pictures[0].arrays
+    aspect = np.ptp(first["x"]) / np.ptp(first["y"])
+    if aspect > 2:
+        figure, places = panels(len(pictures), columns=1, size=(10, 10 / aspect + 0.9))
+    else:
+        figure, places = panels(len(pictures), size=(max(4.4 * min(aspect, 1), 3.2), 4.4))
+    colours = np.concatenate([_colour(each) for each in pictures])
+    levels = np.linspace(colours.min(), colours.max(), 33)
+    strongest = max(np.ptp(each.arrays["stream_function"]) for each in pictures)
+    for axes, picture in zip(places, pictures, strict=True):
+        filled = _draw(axes, picture, levels, strongest)
+        axes.set_title(
+            f"{class_of(picture.sample.outcome).capitalize()}: {_where(record, picture)}", fontsize="medium"
+        )
+    name = "temperature" if "T" in first else "speed"
+    figure.colorbar(filled, ax=places, label=name, format="%.2f", fraction=0.04, pad=0.02)
+    caption = "The samples with the largest margin on each side, with streamlines. A fluid at rest has none."
+    yield Plate("fields", "Flow fields", caption, figure)
+
+
+def _draw(axes: Axes, picture: Picture, levels: Floats, strongest: float) -> TriContourSet:
+    arrays = picture.arrays
+    mesh, stream = Triangulation(arrays["x"], arrays["y"], arrays["triangles"]), arrays["stream_function"]
+    filled = axes.tricontourf(mesh, _colour(picture), levels, cmap="RdBu_r" if "T" in arrays else "YlGnBu")
+    if np.ptp(stream) > max(0.01 * strongest, 1e-9):
+        # Levels crowd towards the extremes, where slow bubbles and the cores of rolls lie.
+        shares = (1 - np.cos(np.linspace(0, np.pi, 22)[1:-1])) / 2
+        axes.tricontour(
+            mesh,
+            stream,
+            stream.min() + np.ptp(stream) * shares,
+            colors="black",
+            linewidths=0.5,
+            linestyles="solid",
+        )
+    axes.set(aspect="equal", xlabel="x", ylabel="y", facecolor="#d9d9d9")
+    return filled
+
+
+def _colour(picture: Picture) -> Floats:
+    arrays = picture.arrays
+    return arrays["T"] if "T" in arrays else np.hypot(arrays["u"], arrays["v"])
+
+
+def _where(record: Record, picture: Picture) -> str:
+    point = picture.sample.point
+    varied = [name for name in point if any(other[name] != point[name] for other, _ in record.samples)]
+    return ", ".join(f"{name} = {point[name]:.4g}" for name in varied or point)

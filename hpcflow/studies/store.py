@@ -1,0 +1,118 @@
+"""A study's folder: its claim, its stored settings, and the rule for resuming it."""
+
+import json
+from collections.abc import Iterator
+from contextlib import contextmanager
+from importlib import metadata
+from pathlib import Path
+from typing import Any
+
+from hpcflow.core.errors import HpcflowError, InputError
+from hpcflow.core.files import write_atomically
+from hpcflow.core.settings import Settings, checked
+from hpcflow.farm.ledger import Ledger
+from hpcflow.studies.overrides import flattened
+from hpcflow.studies.tasks import has_worked
+
+FORMAT = 1
+STUDY, LEDGER, SAMPLES, NETWORKS = "study.json", "ledger.jsonl", "samples.csv", "networks"
+# Every other setting is part of a study's identity.
+_EXTENDABLE, _FREE = ("sampling.budget",), ("farm.time_limit",)
+_OUTPUTS = (SAMPLES, NETWORKS, "report.html", "figures", "tasks")
+_LIBRARIES = ("hpcflow", "numpy", "scipy", "numba", "petsc4py", "mpi4py", "torch")
+
+
+@contextmanager
+def claimed(folder: Path, workers: int) -> Iterator[Ledger]:
+    """The ledger of a new or a stored study, for this job alone."""
+    if not (folder / STUDY).exists():
+        ledger = folder / LEDGER
+        taken = [name for name in _OUTPUTS if (folder / name).exists()]
+        if taken or (ledger.exists() and ledger.stat().st_size):
+            raise InputError(f"{folder} holds {(taken or [LEDGER])[0]} but no {STUDY}; choose another --out")
+    elif not (folder / LEDGER).exists():
+        raise InputError(f"{folder} holds {STUDY} but no {LEDGER}; restore that, or choose another --out")
+    opened = False
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        with Ledger.claimed(folder / LEDGER, workers) as ledger_in_use:
+            opened = True
+            yield ledger_in_use
+    except OSError as error:
+        cause = "it is a file" if isinstance(error, FileExistsError) else error.strerror or error
+        if not opened:
+            raise InputError(f"cannot write to the folder {folder}: {cause}") from None
+        raise HpcflowError(
+            f"the study in {folder} stopped: {cause}. Mend that and run it again to resume"
+        ) from None
+
+
+def stored_study(folder: Path) -> dict[str, Any]:
+    """What `store_study` wrote: `format`, `kind`, `summary`, `settings` and `versions`."""
+    try:
+        study = json.loads((folder / STUDY).read_bytes())
+        newer = study["format"] > FORMAT
+    except OSError as error:
+        raise InputError(
+            f"{folder} holds no study ({STUDY}: {error.strerror}); name the --out of a run"
+        ) from None
+    except (ValueError, KeyError, TypeError):
+        raise InputError(f"{folder / STUDY} is damaged, or is not a study of hpcflow") from None
+    if newer:
+        raise InputError(f"{folder} has format {study['format']}, which needs a newer hpcflow")
+    return study
+
+
+def earlier_settings(folder: Path, kind: str) -> dict[str, Any] | None:
+    """The settings of the study that the folder holds, if it holds one."""
+    if not (folder / STUDY).exists():
+        return None
+    study = stored_study(folder)
+    if study["kind"] != kind:
+        raise InputError(f"{folder} holds a {study['kind']}, not a {kind}; choose another --out")
+    return study["settings"]
+
+
+def refuse_other_study(ledger: Ledger, kind: str, settings: Settings) -> None:
+    """Results of two studies are never mixed. A flow that has only ever failed may be mended, though."""
+    folder = ledger.path.parent
+    if (earlier := earlier_settings(folder, kind)) is None:
+        return
+    old, new = flattened(checked(type(settings), earlier).model_dump()), flattened(settings.model_dump())
+    free = () if has_worked(ledger) else ("revision",)
+    keys = [
+        key for key in old | new if old.get(key) != new.get(key) and key not in _EXTENDABLE + _FREE + free
+    ]
+    if keys == ["revision"]:
+        raise InputError(
+            f"the flow's code has changed since {folder} was started (revision {old['revision']}, now "
+            f"{new['revision']}); choose another --out or, if its results are the same, "
+            f"add --set revision={old['revision']}"
+        )
+    if keys:
+        key = "flow" if "flow" in keys else next(key for key in keys if key != "revision")
+        was, is_now = (_described(table, key) for table in (old, new))
+        raise InputError(
+            f"{folder} holds a study in which {key} is {was}, not {is_now}; restore that, or choose another --out"
+        )
+
+
+def store_study(folder: Path, kind: str, summary: str, settings: Settings) -> None:
+    """Keeps the library versions of every run, oldest first."""
+    versions = stored_study(folder)["versions"] if (folder / STUDY).exists() else []
+    now = {name: found.version for name in _LIBRARIES for found in metadata.distributions(name=name)}
+    versions += [now] * (now not in versions)
+    study = {
+        "format": FORMAT,
+        "kind": kind,
+        "summary": summary,
+        "settings": settings.model_dump(),
+        "versions": versions,
+    }
+    write_atomically(folder / STUDY, json.dumps(study, indent=2) + "\n")
+
+
+def _described(flat: dict[str, Any], key: str) -> str:
+    if flat.get(key) is not None:
+        return repr(flat[key])
+    return "an interval" if f"{key}.min" in flat else "not set"

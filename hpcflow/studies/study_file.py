@@ -1,0 +1,82 @@
+"""From what a user names as a study to a flow and checked settings."""
+
+import os
+import tomllib
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from hpcflow.core.errors import InputError
+from hpcflow.core.settings import checked
+from hpcflow.flows.catalogue import FlowLike, find_flow
+from hpcflow.flows.flow import Flow
+from hpcflow.sampling.box import Interval
+from hpcflow.studies.overrides import changed
+from hpcflow.studies.settings import MapSettings, RunSettings
+from hpcflow.studies.text_files import read_text
+
+type StudyLike = FlowLike | os.PathLike[str] | Mapping[str, Any]
+
+_MAX_STUDY_BYTES = 1_000_000
+
+
+def read_study(study: StudyLike, changes: Mapping[str, Any], method: str | None) -> tuple[Flow, MapSettings]:
+    """`study` is a TOML file, a mapping of the same shape, or a flow, which stands for its built-in study."""
+    table, beside = _table(study)
+    table = changed(table, changes, method)
+    if "flow" not in table:
+        raise InputError('the study names no flow; add a line such as flow = "channel" above its tables')
+    flow = find_flow(table["flow"], beside)
+    if not isinstance(table.get("parameters"), Mapping):
+        raise InputError(
+            f"the study has no [parameters] table; `hpcflow init {flow.name}` prints one to edit"
+        )
+    return flow, run_settings(
+        MapSettings, flow, table | {"parameters": _parameters(flow, table["parameters"])}
+    )
+
+
+def run_settings[S: RunSettings](kind: type[S], flow: Flow, table: Mapping[str, Any]) -> S:
+    """Checked settings, with what the flow decides filled in."""
+    settings = checked(kind, {**table, "flow": flow.name})
+    return settings.model_copy(
+        update={"revision": settings.revision or flow.revision, "solver": flow.resolved(settings.solver)}
+    )
+
+
+def _table(study: StudyLike) -> tuple[Mapping[str, Any], Path]:
+    """The study's tables, and the folder in which its flow's file is sought."""
+    if isinstance(study, Mapping):
+        return study, Path()
+    if callable(study):
+        return {"flow": study}, Path()
+    path = Path(study)
+    if path.suffix.lower() == ".py":
+        raise InputError(f"name the flow's function too, as in {path}:simulate")
+    if ".py:" in path.name:
+        return {"flow": str(study)}, Path()
+    if not (path.suffix or path.is_file() or len(path.parts) > 1):
+        flow = find_flow(str(study))
+        return {"flow": flow.name, **flow.study}, Path()
+    try:
+        return tomllib.loads(read_text(path, _MAX_STUDY_BYTES)), path.parent
+    except tomllib.TOMLDecodeError as error:
+        raise InputError(f"{path} is not valid TOML: {error}") from None
+
+
+def _parameters(flow: Flow, table: Mapping[str, Any]) -> dict[str, float | Interval]:
+    """Each of the flow's parameters, as a checked interval or number."""
+    intervals = {}
+    for name, value in table.items():
+        parameter = flow.parameter(name)
+        if isinstance(value, Mapping):
+            intervals[parameter.name] = interval = checked(Interval, value, f"parameters.{name}")
+            parameter.checked(interval.max)
+        elif isinstance(value, list | tuple):
+            raise InputError(f"give {name} as one number or as {{ min = ..., max = ... }}, not as a list")
+    if not intervals:
+        raise InputError("no parameter varies; give at least one as { min = ..., max = ... }")
+    corner = flow.point(
+        {name: value["min"] if isinstance(value, Mapping) else value for name, value in table.items()}
+    )
+    return intervals | {name: value for name, value in corner.items() if name not in intervals}

@@ -1,0 +1,71 @@
+"""`flows` and `init`: what can be mapped, and a study file to start from."""
+
+import json
+import textwrap
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+from pydantic import BaseModel
+
+from hpcflow.core.parameters import Parameter
+from hpcflow.flows.catalogue import built_in_flows, find_flow
+from hpcflow.flows.flow import Flow
+
+
+def flows() -> dict[str, Flow]:
+    """The built-in flows by name. Each has a `summary` and `parameters`."""
+    return built_in_flows()
+
+
+def init(flow: str) -> str:
+    """A commented study file for a built-in flow, or for `my_flow.py:function`."""
+    from hpcflow.sampling.settings import SamplingSettings
+    from hpcflow.studies.settings import FarmSettings, RunSettings
+
+    found = find_flow(flow)
+    sampling = SamplingSettings(**found.study.get("sampling", {}))
+    solver = found.resolved(RunSettings(flow=found.name).solver)
+    lines = [
+        *textwrap.wrap(found.summary, 100, initial_indent="# ", subsequent_indent="# "),
+        "# Run it with: hpcflow map THIS_FILE --out DIR",
+        f"flow = {_toml(found.name if found.study else flow)}",
+        "seed = 0",
+        "",
+        "# An interval is mapped, and a plain number is held fixed.",
+        "# If every interval has `points`, the first round is their grid.",
+        "[parameters]",
+        *(_parameter(each, found.study.get("parameters", {})) for each in found.parameters),
+        "",
+        "# A line that is commented out shows the default, if there is one.",
+        *_table("sampling", sampling, shown="budget"),
+        *(_table("solver", solver) if found.study else ()),
+        *_table("farm", FarmSettings()),
+    ]
+    return "\n".join(lines)
+
+
+def _parameter(parameter: Parameter, study: Mapping[str, Any]) -> str:
+    value = study.get(
+        parameter.name, {"min": 0, "max": 1} if parameter.default is None else parameter.default
+    )
+    name = parameter.name if parameter.name.isascii() else _toml(parameter.name)
+    return f"{name} = {_toml(value)}" + (f"  # {parameter.meaning}" if parameter.meaning else "")
+
+
+def _table(name: str, settings: BaseModel, shown: str = "") -> Iterator[str]:
+    yield f"[{name}]"
+    for key, value in settings:
+        if not isinstance(value, BaseModel):
+            meaning = type(settings).model_fields[key].description
+            line = f"{key} = {'...' if value is None else _toml(value)}  # {meaning}"
+            yield line if key == shown else f"# {line}"
+    yield ""
+    for key, value in settings:
+        if isinstance(value, BaseModel):
+            yield from _table(f"{name}.{key}", value)
+
+
+def _toml(value: Any) -> str:
+    if isinstance(value, Mapping):
+        return "{ " + ", ".join(f"{key} = {_toml(each)}" for key, each in value.items()) + " }"
+    return json.dumps(value, ensure_ascii=False)
