@@ -1,6 +1,7 @@
 """Refuse bad numbers and fields before any work starts."""
 
 import math
+import operator
 from numbers import Real
 
 import numpy as np
@@ -22,7 +23,7 @@ def whole(name: str, value: object, least: int) -> int:
     """`value` as an int. Whole floats pass, since parameters arrive as floats."""
     if isinstance(value, bool) or not isinstance(value, Real) or value % 1 != 0 or value < least:
         raise InputError(f"{name} is {value!r}; give a whole number of at least {least}")
-    return math.floor(value)
+    return operator.index(math.floor(value))
 
 
 def square_fields(vorticity: ArrayLike, grid: int | None = None) -> Floats:
