@@ -14,7 +14,7 @@ class Settings(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
 
 
-def checked[S: BaseModel](kind: type[S], table: Mapping[str, Any], prefix: str = "") -> S:
+def checked[S: Settings](kind: type[S], table: Mapping[str, Any], prefix: str = "") -> S:
     """The settings in `table`, or an `InputError` for its first fault. Keys are named after `prefix`."""
     try:
         return kind.model_validate(table)

@@ -3,7 +3,9 @@
 from collections.abc import Callable
 from typing import Annotated, Literal
 
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import Field
+
+from hpcflow.core.settings import Settings
 
 type Progress = Callable[[str, int, int], None]
 """Called with what is being trained, the epochs done, and the epochs in all."""
@@ -20,12 +22,6 @@ Schedule = Annotated[
     Literal["constant", "cosine"],
     Field(description="constant, or cosine: the rate rises briefly, then falls to zero"),
 ]
-
-
-class Settings(BaseModel):
-    """Settings that refuse unknown names and numbers that are not finite."""
-
-    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
 
 
 class TrainingSettings(Settings):

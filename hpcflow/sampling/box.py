@@ -9,7 +9,7 @@ from pydantic import Field, model_validator
 
 from hpcflow.core.errors import InputError
 from hpcflow.core.outcome import Point
-from hpcflow.learn.settings import Settings
+from hpcflow.core.settings import Settings
 
 DIGITS = 11
 """Values are rounded this many digits below their interval's width, so that a grid holds round numbers."""

@@ -6,7 +6,8 @@ from typing import Self
 from pydantic import Field, field_validator, model_validator
 
 from hpcflow.core.errors import unknown
-from hpcflow.learn.settings import Batch, Epochs, Optimiser, Rate, Schedule, Settings, TrainingSettings
+from hpcflow.core.settings import Settings
+from hpcflow.learn.settings import Batch, Epochs, Optimiser, Rate, Schedule, TrainingSettings
 from hpcflow.sampling.box import Box
 from hpcflow.sampling.strategies import strategy_names
 

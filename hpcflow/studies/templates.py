@@ -5,9 +5,8 @@ import textwrap
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from pydantic import BaseModel
-
 from hpcflow.core.parameters import Parameter
+from hpcflow.core.settings import Settings
 from hpcflow.flows.catalogue import built_in_flows, find_flow
 from hpcflow.flows.flow import Flow
 
@@ -52,16 +51,16 @@ def _parameter(parameter: Parameter, study: Mapping[str, Any]) -> str:
     return f"{name} = {_toml(value)}" + (f"  # {parameter.meaning}" if parameter.meaning else "")
 
 
-def _table(name: str, settings: BaseModel, shown: str = "") -> Iterator[str]:
+def _table(name: str, settings: Settings, shown: str = "") -> Iterator[str]:
     yield f"[{name}]"
     for key, value in settings:
-        if not isinstance(value, BaseModel):
+        if not isinstance(value, Settings):
             meaning = type(settings).model_fields[key].description
             line = f"{key} = {'...' if value is None else _toml(value)}  # {meaning}"
             yield line if key == shown else f"# {line}"
     yield ""
     for key, value in settings:
-        if isinstance(value, BaseModel):
+        if isinstance(value, Settings):
             yield from _table(f"{name}.{key}", value)
 
 
