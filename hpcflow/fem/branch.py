@@ -21,14 +21,20 @@ def follow(equations: Equations, base: Floats, mode: Mode, rate: float) -> Float
     The cubic m = drift + rate a - saturation a^3, fitted anew at each amplitude, says where to go next.
     The mode is taken to grow at `rate`: a coarse mesh then has a finer one's onset.
     """
-    equations = equations.seeded()
-    state, drift = _held(equations, base, mode.shape, base, 0.0)
-    shape, drift = math.copysign(1, drift) * mode.shape, abs(drift)
+    seeded = equations.seeded()
+    state, drift = _held(seeded, base, mode.shape, base, 0.0)
+    share = equations.problem.imperfection / seeded.problem.imperfection  # The seed only picks the side.
+    shape, drift, state = (
+        math.copysign(1, drift) * mode.shape,
+        share * abs(drift),
+        base + share * (state - base),
+    )
     first = _FIRST_AMPLITUDE * equations.space.norm(base)
     amplitude, saturation, tangent = 0.0, 0.0, shape
     for _ in range(_MOST_AMPLITUDES):
         roots = np.roots([-saturation, 0, rate, drift])
-        ahead = min([max(2 * amplitude, first), *roots.real[(roots.imag == 0) & (roots.real >= 0)]])
+        stable = (roots.imag == 0) & (roots.real >= 0) & (rate < 3 * saturation * roots.real**2)
+        ahead = min([max(2 * amplitude, first), *roots.real[stable]])
         guess = state + (ahead - amplitude) * tangent
         if abs(ahead - amplitude) <= 0.01 * ahead + 1e-6 * first:
             return guess
@@ -59,6 +65,6 @@ def _held(
 
     start = equations.with_boundary_values(guess)
     factorise(start)
-    state = iterate(correction, factorise, start, equations.space.lumped_mass, 1e-5 * amplitude + 1e-9)
+    state = iterate(correction, factorise, start, equations.space.lumped_mass, 1e-5 * amplitude + 1e-9).state
     correction(state)
     return state, force

@@ -13,6 +13,8 @@ from petsc4py import PETSc  # noqa: E402
 _PERMUTATION, _ORDERING, _SCALING, _EXTRA_ROOM, _LOAD_FORMAT = 6, 7, 8, 14, 20
 _METIS, _ONE_PASS, _ITERATED = 5, 4, 7
 _OUT_OF_ROOM = (-8, -9, -17, -20)
+# Per cent of extra room, for the pivots that the pressure's zero diagonal delays.
+_FIRST_ROOM, _MOST_ROOM = 50, 800
 
 
 class DirectSolver:
@@ -28,33 +30,41 @@ class DirectSolver:
         self.matrix.setPreallocationCOO(rows.astype(PETSc.IntType), columns.astype(PETSc.IntType))
         self._part, self._load = self.matrix.createVecs()
         self._gather, self._whole = PETSc.Scatter.toAll(self._part)
-        self._lu = PETSc.PC().create(comm)
-        self._lu.setOperators(self.matrix)
-        self._lu.setType("lu")
-        self._lu.setFactorSolverType("mumps")
-        self._lu.setFactorSetUpSolverType()
-        self._mumps = self._lu.getFactorMatrix()
-        # The analysis is kept from task to task, so it must read the pattern alone and never the values.
-        self._mumps.setMumpsIcntl(_PERMUTATION, 0)
-        self._mumps.setMumpsIcntl(_ORDERING, _METIS)
-        # Unscaled, a short time step delays every pressure pivot. The cheap scaling is for one rank only.
-        self._mumps.setMumpsIcntl(_SCALING, _ONE_PASS if comm.size == 1 else _ITERATED)
-        self._mumps.setMumpsIcntl(_LOAD_FORMAT, 0)
+        self._comm, self._room = comm, _FIRST_ROOM
+        self._lu = self._new_lu()
         self.token = object()  # stands for the factorisation at hand
 
     def factorise(self, values: Floats) -> None:
         self.token = object()
-        for per_cent in (50, 200, 1000):  # The pressure's zero diagonal delays pivots, which takes room.
-            self._mumps.setMumpsIcntl(_EXTRA_ROOM, per_cent)
-            self.matrix.setValuesCOO(values)
+        self.matrix.setValuesCOO(values)
+        while True:
             self._lu.setUp()
-            if (error := self._mumps.getMumpsInfog(1)) not in _OUT_OF_ROOM:
-                break
-        if error < 0:
-            raise BreakdownError(f"MUMPS could not factorise the Jacobian (error {error})")
+            if (error := self._lu.getFactorMatrix().getMumpsInfog(1)) >= 0:
+                return
+            retry = error in _OUT_OF_ROOM and self._room < _MOST_ROOM
+            self._room *= 4 if retry else 1
+            self._lu = self._new_lu()  # PETSc does not try again with a factor that has failed.
+            if not retry:
+                raise BreakdownError(f"MUMPS could not factorise the Jacobian (error {error})")
 
     def solve(self, load: Floats) -> Floats:
         self._load.array[:] = load[slice(*self._load.getOwnershipRange())]
         self._lu.apply(self._load, self._part)
         self._gather.scatter(self._part, self._whole)
         return self._whole.array_r.copy()
+
+    def _new_lu(self) -> PETSc.PC:
+        lu = PETSc.PC().create(self._comm)
+        lu.setOperators(self.matrix)
+        lu.setType("lu")
+        lu.setFactorSolverType("mumps")
+        lu.setFactorSetUpSolverType()
+        mumps = lu.getFactorMatrix()
+        # The analysis is kept from task to task, so it must read the pattern alone and never the values.
+        mumps.setMumpsIcntl(_PERMUTATION, 0)
+        mumps.setMumpsIcntl(_ORDERING, _METIS)
+        # Unscaled, a short time step delays every pressure pivot. The cheap scaling is for one rank only.
+        mumps.setMumpsIcntl(_SCALING, _ONE_PASS if self._comm.size == 1 else _ITERATED)
+        mumps.setMumpsIcntl(_EXTRA_ROOM, self._room)
+        mumps.setMumpsIcntl(_LOAD_FORMAT, 0)
+        return lu

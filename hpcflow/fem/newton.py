@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable
+from typing import NamedTuple
 
 from hpcflow.core.arrays import Floats
 from hpcflow.fem.equations import Equations
@@ -11,6 +12,17 @@ from hpcflow.fem.errors import BreakdownError
 _SLOW_CONTRACTION = 0.5
 _MOST_STEPS = 15
 _MOST_FACTORISATIONS = 8
+# At a bifurcation the Jacobian is singular, and rounding alone makes steps of up to this size.
+_ROUNDING = 1e-7
+
+
+class Iteration(NamedTuple):
+    """Where an iteration ended, after how many solves, and the ratio of its last two steps."""
+
+    state: Floats
+    solves: int
+    contraction: float
+    converged: bool
 
 
 def iterate(
@@ -19,27 +31,36 @@ def iterate(
     state: Floats,
     weights: Floats,
     tolerance: float,
-) -> Floats:
-    """The state at which `correction`, a Newton step with the latest factorisation, vanishes.
+    contraction: float = 1.0,
+) -> Iteration:
+    """Find the state at which `correction`, a Newton step with the latest factorisation, vanishes.
 
-    The error left is about `tolerance` at most, in the norm with these `weights`.
-    Broyden's updates make up for the factorisation's age; `factorise` renews it when they no longer do.
+    The error left is about `tolerance` at most, in the norm with these `weights`. One step is enough
+    if the `contraction` that is expected says so. Broyden's updates make up for the factorisation's age,
+    and `factorise` renews it when they no longer do.
     """
-    for _ in range(_MOST_FACTORISATIONS):
-        state, converged = _broyden(correction, state, weights, tolerance)
-        if converged:
-            return state
+    for age in range(_MOST_FACTORISATIONS):
+        floor = _ROUNDING if age else 0.0
+        reached = _broyden(correction, state, weights, tolerance, 1.0 if age else contraction, floor)
+        if reached.converged:
+            return reached
+        state = reached.state
         factorise(state)
     raise BreakdownError("Newton's method did not converge")
 
 
 def _broyden(
-    correction: Callable[[Floats], Floats], state: Floats, weights: Floats, tolerance: float
-) -> tuple[Floats, bool]:
+    correction: Callable[[Floats], Floats],
+    state: Floats,
+    weights: Floats,
+    tolerance: float,
+    contraction: float,
+    floor: float,
+) -> Iteration:
     steps: list[Floats] = []
     duals: list[Floats] = []
     last = math.inf
-    for _ in range(_MOST_STEPS):
+    for solves in range(1, _MOST_STEPS + 1):
         step = correction(state)
         for dual, following in zip(duals, steps[1:], strict=False):
             step += (dual @ step) * following
@@ -48,15 +69,16 @@ def _broyden(
         size = math.sqrt(step @ (weights * step))
         if not size < 1e6:
             raise BreakdownError("Newton's method diverged")
-        if size > max(tolerance, _SLOW_CONTRACTION * last):
-            break
+        contraction = size / last if steps else contraction
+        if steps and size > tolerance and contraction > _SLOW_CONTRACTION:
+            return Iteration(state, solves, contraction, converged=size < floor)
         state = state + step
-        if size * (min(2 * size / last, 1) if steps else 1) <= tolerance:
-            return state, True
+        if size * min(2 * contraction, 1) <= tolerance:
+            return Iteration(state, solves, contraction, converged=True)
         steps.append(step)
         duals.append(weights * step / size**2)
         last = size
-    return state, False
+    return Iteration(state, _MOST_STEPS, contraction, converged=False)
 
 
 def steady_state(equations: Equations, guess: Floats, tolerance: float, share: float = 1.0) -> Floats:
@@ -67,4 +89,4 @@ def steady_state(equations: Equations, guess: Floats, tolerance: float, share: f
         equations.with_boundary_values(guess, share),
         equations.space.lumped_mass,
         tolerance,
-    )
+    ).state
