@@ -1,0 +1,35 @@
+# Every target builds the environment in .env/ first, if it is missing or stale.
+READY := .env/.ready
+RUN := PATH="$(CURDIR)/.env/bin:$$PATH" PYTHONNOUSERSITE=1
+
+.PHONY: demo test lint env validate bench
+
+demo: $(READY)
+	$(RUN) mpirun -n 3 hpcflow map examples/channel.toml --out out/demo
+
+test: $(READY)
+	$(RUN) python -m pytest -q -m "not mpi"
+	$(RUN) MPIEXEC_TIMEOUT=300 mpirun -n 3 python -m pytest -q --only-mpi -p no:cacheprovider tests/mpi
+
+lint: $(READY)
+	$(RUN) ruff check .
+	$(RUN) ruff format --check .
+	$(RUN) mypy
+	$(RUN) lint-imports
+
+env: $(READY)
+
+# DATA is the folder that holds Silvester's tables: see docs/validation.md.
+validate: $(READY)
+	@test -n "$(DATA)" || { echo "name the folder of Silvester's tables: make validate DATA=FOLDER" >&2; exit 2; }
+	$(RUN) python validation/published.py "$(DATA)"
+	$(RUN) python validation/maps.py "$(DATA)"
+	$(RUN) python validation/routes.py
+
+bench: $(READY)
+	$(RUN) python bench/label.py
+
+$(READY): environment.yml pyproject.toml
+	sh scripts/make_environment.sh environment.yml .env
+	$(RUN) python -m pip install --quiet --no-deps --no-build-isolation --editable .
+	touch $@

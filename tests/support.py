@@ -1,0 +1,55 @@
+"""What the tests share: small flows as files, and the command in a process of its own."""
+
+import csv
+import subprocess
+import sys
+import textwrap
+import time
+
+# Tests that are not about the fit train for a moment only.
+QUICK = {"sampling.classifier.epochs": 200, "sampling.krnet.epochs": 3, "sampling.krnet.candidates": 5000}
+QUICK_WORDS = [word for key, value in QUICK.items() for word in ("--set", f"{key}={value}")]
+UNIT_SQUARE = {"a": {"min": 0, "max": 1}, "b": {"min": 0, "max": 1}}
+
+
+def flow_file(folder, body, signature="a, b"):
+    """Write a flow with this body, and give its name."""
+    head = "import os, pathlib, signal, time\nfrom hpcflow import Outcome\nHERE = pathlib.Path(__file__).parent\n"
+    path = folder / "flow.py"
+    path.write_text(f"{head}def simulate({signature}):\n{textwrap.indent(textwrap.dedent(body), '    ')}\n")
+    return f"{path}:simulate"
+
+
+def study_file(folder, body, budget=24):
+    flow_file(folder, body)
+    path = folder / "study.toml"
+    path.write_text(
+        'flow = "flow.py:simulate"\n[parameters]\na = { min = 0, max = 1 }\nb = { min = 0, max = 1 }\n'
+        f"[sampling]\nbudget = {budget}\n"
+    )
+    return path
+
+
+def command(*words, ranks=None):
+    launcher = ["mpirun", "-n", str(ranks)] if ranks else []
+    return [*launcher, sys.executable, "-m", "hpcflow", *map(str, words)]
+
+
+def run(*words, ranks=None, **options):
+    return subprocess.run(
+        command(*words, ranks=ranks), capture_output=True, text=True, timeout=240, **options
+    )
+
+
+def rows(folder, without=("seconds",)):
+    with (folder / "samples.csv").open() as file:
+        return [
+            {key: value for key, value in row.items() if key not in without} for row in csv.DictReader(file)
+        ]
+
+
+def wait_until(condition, seconds=90):
+    deadline = time.monotonic() + seconds
+    while not condition():
+        assert time.monotonic() < deadline, "waited in vain"
+        time.sleep(0.02)

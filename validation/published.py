@@ -1,0 +1,68 @@
+"""Label every row of Silvester's tables, and compare with his results."""
+
+import math
+
+from common import Tally, arguments, table
+
+import hpcflow
+from hpcflow.core.outcome import Sample
+
+type Rows = list[tuple[dict[str, float], Sample]]
+
+
+def node(x: float) -> int:
+    """The first wall node past x, as Silvester numbers them: node i lies at (i + 3)/16."""
+    return math.ceil(16 * x - 3)
+
+
+def channel(rows: Rows, tally: Tally) -> None:
+    ends, labels, equal = [], [], 0
+    for his, (point, outcome) in rows:
+        theirs = [int(his["node_top"]), int(his["node_bottom"])]
+        ours = [node(outcome.quantities[name]) for name in ("x_top", "x_bottom")]
+        if his["delta"] == 1e-16:  # Rounding chose his side.
+            theirs, ours = sorted(theirs), sorted(ours)
+        case = f"{point}: his nodes {theirs}, ours {ours}, margin {outcome.margin:.4f}"
+        ends.append((all(abs(a - b) <= 1 for a, b in zip(theirs, ours, strict=True)), case))
+        equal += theirs == ours
+        if abs(theirs[0] - theirs[1]) not in (1, 2):
+            labels.append((outcome.label == bool(his["label"]), case))
+    tally.check("both bubbles end within one node of his", ends)
+    tally.check("the label is his, where his gap is 0, or 3 and more", labels)
+    print(f"     both nodes are exactly his on {equal} of {len(rows)} rows")
+
+
+def rayleigh_benard(rows: Rows, tally: Tally) -> None:
+    amplitudes, labels, errors, unsettled = [], [], [], []
+    for his, (point, outcome) in rows:
+        ours, theirs = outcome.quantities["amplitude"], his["amplitude"]
+        case = f"Ra {point['Ra']:g}, delta {point['delta']:g}: his amplitude {theirs:.4g}, ours {ours:.4g}"
+        close, same = abs(ours / theirs - 1) <= 0.02, outcome.label == (theirs >= 5e-4)
+        if 1485 <= his["Ra"] <= 1525:
+            unsettled += [case] * (not same or (theirs > 1e-5 and not close))
+            continue
+        labels.append((same, case))
+        if theirs > 1e-5:
+            amplitudes.append((close, case))
+            errors.append(ours / theirs - 1)
+    tally.check("the amplitude is within 2% of his, where his exceeds 1e-5", amplitudes)
+    tally.check("the label is his", labels)
+    print(f"     the amplitudes differ by {min(errors):+.2%} to {max(errors):+.2%}")
+    print("     from Ra 1485 to 1525 his runs had not settled, and are not judged; these differ:")
+    print(*(f"       {case}" for case in unsettled), sep="\n")
+
+
+COMPARISONS = {"channel": channel, "rayleigh-benard": rayleigh_benard}
+
+if __name__ == "__main__":
+    given, tally = arguments(__doc__, list(COMPARISONS)), Tally()
+    for flow in given.flows:
+        his = table(given.data, flow)
+        results = hpcflow.sweep(flow, given.data / f"{flow}.csv", given.out / f"published-{flow}")
+        rows = list(zip(his, results.samples, strict=True))
+        print(f"{flow}: {results.verdict}")
+        tally.check(
+            "has a label", [(each.label is not None, f"{at}: {each.reason}") for _, (at, each) in rows]
+        )
+        COMPARISONS[flow]([row for row in rows if row[1].outcome.label is not None], tally)
+    tally.exit()

@@ -1,0 +1,71 @@
+"""Label points by both routes, across the ranges in which `auto` takes the steady one, and compare."""
+
+import math
+
+from common import Tally, arguments
+
+import hpcflow
+
+# Both sides of onset and close to it, no imperfection, either sign of it, and the corners of the range.
+POINTS = {
+    "channel": [
+        {"Re": value, "delta": delta}
+        for delta, values in {
+            0: (1, 100, 200, 219.5, 220, 230, 300),
+            1e-12: (225,),
+            1e-5: (218, 219.5, 260),
+            1e-3: (160, 186, 192, 240),
+            -1e-4: (210, 222),
+            1e-2: (50, 280),
+            0.1: (1, 300),
+            -0.1: (120,),
+        }.items()
+        for value in values
+    ],
+    "rayleigh-benard": [
+        {"Ra": value, "delta": delta}
+        for delta, values in {
+            0: (100, 1300, 1510, 1514.3, 1516, 1600, 3000),
+            1e-12: (1540,),
+            1e-5: (1500, 1514, 2000),
+            1e-3: (1400, 1483, 1490, 1550),
+            -1e-4: (1505, 1530),
+            1e-2: (1200, 2500),
+            0.1: (100, 3000),
+            -0.1: (1000,),
+        }.items()
+        for value in values
+    ],
+}
+
+
+def largest_difference(first: hpcflow.Outcome, second: hpcflow.Outcome) -> float:
+    """Relative, among the quantities that both routes give; values under 1e-6 count as that large."""
+    shared = first.quantities.keys() & second.quantities.keys()
+    pairs = [(first.quantities[name], second.quantities[name]) for name in shared]
+    return max((abs(a - b) / max(abs(a), abs(b), 1e-6) for a, b in pairs), default=math.inf)
+
+
+if __name__ == "__main__":
+    given, tally = arguments(__doc__, list(POINTS), data=False), Tally()
+    for flow in given.flows:
+        steady, transient = (
+            hpcflow.sweep(flow, POINTS[flow], given.out / f"{method}-{flow}", method=method).samples
+            for method in ("steady", "transient")
+        )
+        pairs = [
+            (point, first, second) for (point, first), (_, second) in zip(steady, transient, strict=True)
+        ]
+        differences = [largest_difference(first, second) for _, first, second in pairs]
+        cases = [
+            f"{point}: steady {first.flat()}, transient {second.flat()}" for point, first, second in pairs
+        ]
+        print(
+            f"{flow}: {sum(bool(first.label) for _, first, _ in pairs)} of {len(pairs)} points are bifurcated"
+        )
+        same = [first.label is not None and first.label == second.label for _, first, second in pairs]
+        tally.check("both routes give the same label", list(zip(same, cases, strict=True)))
+        close = [difference <= 1e-4 for difference in differences]
+        tally.check("and the same quantities, to 1e-4", list(zip(close, cases, strict=True)))
+        print(f"     the largest difference is {max(differences):.1e}")
+    tally.exit()
