@@ -5,6 +5,7 @@ import math
 import numpy as np
 
 from hpcflow.core.arrays import Floats
+from hpcflow.fem.continuation import relaxed
 from hpcflow.fem.eigen import Mode
 from hpcflow.fem.equations import Equations
 from hpcflow.fem.errors import BreakdownError
@@ -38,7 +39,11 @@ def follow(equations: Equations, base: Floats, mode: Mode, rate: float) -> Float
         guess = state + (ahead - amplitude) * tangent
         if abs(ahead - amplitude) <= 0.01 * ahead + 1e-6 * first:
             return guess
-        reached, force = _held(equations, base, shape, guess, ahead)
+        try:
+            reached, force = _held(equations, base, shape, guess, ahead)
+        except BreakdownError:
+            # Far above onset the pattern changes, and this amplitude no longer tells how far it has gone.
+            return relaxed(equations, state, 0.2 / abs(mode.rate))
         tangent = (reached - state) / (ahead - amplitude)
         state, amplitude = reached, ahead
         saturation = (drift + mode.rate.real * amplitude - force) / amplitude**3

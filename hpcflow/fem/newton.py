@@ -11,7 +11,7 @@ from hpcflow.fem.errors import BreakdownError
 # A factorisation costs ten to fifteen solves, so it is renewed once steps shrink more slowly than this.
 _SLOW_CONTRACTION = 0.5
 _MOST_STEPS = 15
-_MOST_FACTORISATIONS = 8
+_MOST_FACTORISATIONS = 10
 # At a bifurcation the Jacobian is singular, and rounding alone makes steps of up to this size.
 _ROUNDING = 1e-7
 
@@ -64,11 +64,11 @@ def _broyden(
         step = correction(state)
         for dual, following in zip(duals, steps[1:], strict=False):
             step += (dual @ step) * following
+        if solves == 2 and _size(step, weights) > max(last, _ROUNDING):
+            return Iteration(_damped(correction, state - steps[0], steps[0], weights), solves, 1.0, False)
         if steps:
             step /= max(1 - float(duals[-1] @ step), 0.1)
-        size = math.sqrt(step @ (weights * step))
-        if not size < 1e6:
-            raise BreakdownError("Newton's method diverged")
+        size = _size(step, weights)
         contraction = size / last if steps else contraction
         if steps and size > tolerance and contraction > _SLOW_CONTRACTION:
             return Iteration(state, solves, contraction, converged=size < floor)
@@ -79,6 +79,21 @@ def _broyden(
         duals.append(weights * step / size**2)
         last = size
     return Iteration(state, _MOST_STEPS, contraction, converged=False)
+
+
+def _damped(correction: Callable[[Floats], Floats], state: Floats, step: Floats, weights: Floats) -> Floats:
+    """Take as much of a step that overshot as makes the next one shorter."""
+    for share in (0.5, 0.25, 0.1):
+        if _size(correction(state + share * step), weights) < _size(step, weights):
+            return state + share * step
+    return state + 0.03 * step
+
+
+def _size(step: Floats, weights: Floats) -> float:
+    size = math.sqrt(step @ (weights * step))
+    if not size < 1e6:
+        raise BreakdownError("Newton's method diverged")
+    return size
 
 
 def steady_state(equations: Equations, guess: Floats, tolerance: float, share: float = 1.0) -> Floats:

@@ -6,13 +6,13 @@ import numpy as np
 
 from hpcflow.core.arrays import Floats
 from hpcflow.fem.branch import follow
+from hpcflow.fem.continuation import GUESS_TOLERANCE, raised
 from hpcflow.fem.eigen import Mode, sharpen, survey
 from hpcflow.fem.equations import Equations
 from hpcflow.fem.errors import BreakdownError, UndecidedError
 from hpcflow.fem.newton import steady_state
 
 _TOLERANCE = 1e-10
-_GUESS_TOLERANCE = 1e-5
 # A state within this share of a stable one's decay rate has its stability, and nearly its Jacobian.
 _NEARBY = 0.01
 
@@ -28,7 +28,7 @@ def solve_steady(equations: Equations) -> SteadySolution:
     """Search on the coarsest mesh of the hierarchy, and converge and check on the problem's own."""
     perfect = equations.changed(imperfection=0.0)
     coarsest = perfect.changed(mesh=perfect.problem.mesh.hierarchy()[0])
-    coarse_base = _continued_from_rest(coarsest)
+    coarse_base = raised(coarsest, np.zeros(coarsest.space.size), 0.0, 0.5, _TOLERANCE)
     coarse_mode = survey(coarsest, coarse_base)
     shift = 2 * max(coarse_mode.rate.real, 0)
     base = _converged_up(perfect, coarsest, coarse_base, shift)
@@ -53,22 +53,6 @@ def solve_steady(equations: Equations) -> SteadySolution:
     return SteadySolution(state, mode.rate)
 
 
-def _continued_from_rest(equations: Equations) -> Floats:
-    """Raise the boundary values from nothing, by steps as long as Newton's method can take."""
-    state, share, step = np.zeros(equations.space.size), 0.0, 0.5
-    while share < 1:
-        ahead = min(share + step, 1.0)
-        try:
-            equations.factorise(state)
-            state = steady_state(equations, state, _TOLERANCE if ahead == 1 else _GUESS_TOLERANCE, ahead)
-            share, step = ahead, 1.5 * step
-        except BreakdownError:
-            step /= 3
-            if step < 1e-3 * max(share, 1e-2):
-                raise
-    return state
-
-
 def _converged_up(equations: Equations, coarse: Equations, state: Floats, shift: float) -> Floats:
     """Converge a coarse mesh's steady state on each finer mesh in turn.
 
@@ -79,7 +63,7 @@ def _converged_up(equations: Equations, coarse: Equations, state: Floats, shift:
         finer = equations if mesh is finest else equations.changed(mesh=mesh)
         guess = _carried_up(finer, coarse, state)
         finer.factorise(guess, shift)
-        coarse, state = finer, steady_state(finer, guess, _TOLERANCE if mesh is finest else _GUESS_TOLERANCE)
+        coarse, state = finer, steady_state(finer, guess, _TOLERANCE if mesh is finest else GUESS_TOLERANCE)
     return state
 
 
