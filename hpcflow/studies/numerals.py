@@ -21,7 +21,7 @@ def numeral_reader(cells: Iterable[str], separator: str) -> Callable[[str, str],
     decimal = "," if marks == {","} else "."
 
     def read(cell: str, place: str) -> float:
-        text = cell.replace("\u2212", "-")
+        text = re.sub(r"(?<=\d)[\u00a0\u202f'](?=\d{3}\b)", "", cell.replace("\u2212", "-"))
         for mark in doubtful:
             if _GROUPED[mark].fullmatch(text):
                 raise InputError(

@@ -74,14 +74,14 @@ def _python_rows(points: Any) -> Iterator[tuple[str, Mapping[str, Any]]]:
 
 
 def _file_rows(path: Path, columns: Columns) -> Iterator[tuple[str, Mapping[str, Any]]]:
-    lines = re.split(r"\r\n|\r|\n", read_text(path, _MAX_BYTES))
+    lines = read_text(path, _MAX_BYTES).split("\n")
     if len(lines) > 2 * (MAX_POINTS + _MAX_TITLE_LINES):
         raise _too_many()
     start, separator, headings = _header(path, lines, columns)
     places = _places(path, headings, columns)
     rows = []
     for number, cells in _records(lines, start + 1, separator):
-        if cells == headings:
+        if cells == headings or (not rows and all(map(_is_unit, cells))):
             continue
         if any(cells[len(headings) :]) or (separator == " " and len(cells) < len(headings)):
             raise InputError(
@@ -158,8 +158,13 @@ def _cells(lines: Iterable[str], separator: str) -> Iterator[list[str]]:
         raise InputError(f"the points are not a table: {error}") from None
 
 
+def _is_unit(cell: str) -> bool:
+    return re.fullmatch(r"-?|[(\[].*[)\]]", cell) is not None
+
+
 def _is_comment(line: str) -> bool:
-    return line.lstrip().startswith(("#", "%"))
+    """A spreadsheet's #N/A, #DIV/0! or #### is a bad value, and its row must not vanish."""
+    return re.match(r"\s*(%|#(?!N/A|[A-Z/0]+[!?]|###+\s*[,;\t]))", line) is not None
 
 
 def _too_many() -> InputError:

@@ -1,5 +1,6 @@
 """Reading a file that a user names."""
 
+import io
 from pathlib import Path
 
 from hpcflow.core.errors import InputError
@@ -16,4 +17,4 @@ def read_text(path: Path, most_bytes: int) -> str:
         raise InputError(f"{path} is larger than the limit of {most_bytes // 1_000_000} MB")
     if b"\0" in content:
         raise InputError(f"{path} is not plain text; save it as UTF-8 text")
-    return content.decode("utf-8-sig", errors="replace")
+    return io.TextIOWrapper(io.BytesIO(content), encoding="utf-8-sig", errors="replace").read()

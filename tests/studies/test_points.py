@@ -32,6 +32,7 @@ def read(folder, content, columns=COLUMNS):
         "3 March: Ra, delta\nRa;delta\n1500;0.001\n1520.5;1e-5\n",
         'note,delta [-],Ra,\n"a, b",0.001,1500,\n,1e-5,1520.5,\n',
         "Temp\u00e9rature;;\nRa;delta;\n1500;0,001;\n1520,5;0,00001;\n".encode("cp1252"),
+        "Ra;delta\r[-];[-]\r1\u00a0500;0,001\r1\u00a0520,5;1e-5\r",
         "sep=;\nRa;delta\n1500;0.001\nRa;delta\n1520.5;1e-5\n",
     ],
 )
@@ -48,6 +49,8 @@ def test_a_file_as_people_save_it_gives_the_clean_points(tmp_path, content):
         ("Ra,delta\n", "no points"),
         ("Ra,delta\n1500,0.1\n1500,\n", "line 3: delta is empty"),
         ("Ra,delta\n1500,small\n", "line 2: delta must be a number, not 'small'"),
+        ("Ra,delta\n#DIV/0!,0\n1,2\n", "line 2: Ra must be a number, not '#DIV/0!'"),
+        ("Ra,delta\n1,2\n#N/A,0\n", "line 3: Ra must be a number"),
         ("Ra,delta\n1500,0,001\n", "line 2: 3 values stand under 2 headings"),
         ("Ra;delta\n1,500;0\n", "line 2: Ra is 1,500, whose ',' may mark decimals or thousands"),
         ("Ra;delta\n1.500;0\n", "may mark decimals or thousands"),
