@@ -11,6 +11,7 @@ if TYPE_CHECKING:
     from hpcflow.studies.maps import map
     from hpcflow.studies.predictions import predict
     from hpcflow.studies.reports import report
+    from hpcflow.studies.simulations import simulate
     from hpcflow.studies.sweeps import sweep
     from hpcflow.studies.templates import flows, init
 
@@ -24,6 +25,7 @@ __all__ = [
     "map",
     "predict",
     "report",
+    "simulate",
     "sweep",
 ]
 
@@ -34,6 +36,7 @@ _MODULES = {
     "map": "maps",
     "predict": "predictions",
     "report": "reports",
+    "simulate": "simulations",
     "sweep": "sweeps",
 }
 

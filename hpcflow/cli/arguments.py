@@ -12,6 +12,7 @@ FlowName = Annotated[str, Argument(metavar="FLOW", help="A built-in flow's name,
 Folder = Annotated[Path, Argument(metavar="DIR", help="The folder of a study.")]
 Points = Annotated[Path, Argument(metavar="POINTS.csv", help="A table with a column for each parameter.")]
 Out = Annotated[Path, Option(metavar="DIR", help="The folder for results. Run again to resume or extend.")]
+Values = Annotated[list[str] | None, Argument(metavar="NAME=VALUE...", help="The parameters.")]
 Method = Annotated[str | None, Option(metavar="ROUTE", help="auto (the default), steady or transient.")]
 Changes = Annotated[
     list[str] | None,
@@ -30,6 +31,13 @@ def assignments(words: list[str] | None, form: str) -> list[tuple[str, str]]:
             raise InputError(f"{word!r} is not of the form {form}")
         pairs.append((name.strip(), value.strip()))
     return pairs
+
+
+def parameters(words: list[str] | None) -> dict[str, str]:
+    pairs = assignments(words, "NAME=VALUE")
+    if twice := [name for name, value in pairs if dict(pairs)[name] != value]:
+        raise InputError(f"{twice[0]} is given twice")
+    return dict(pairs)
 
 
 def settings(words: list[str] | None) -> dict[str, Any]:

@@ -5,17 +5,18 @@ import logging
 import sys
 import textwrap
 from contextlib import redirect_stdout
+from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Exit, Option, Typer
 
 from hpcflow.cli import arguments
-from hpcflow.cli.arguments import Changes, FlowName, Folder, Method, Out, Points, WorkerCount
-from hpcflow.core.errors import InputError
+from hpcflow.cli.arguments import Changes, FlowName, Folder, Method, Out, Points, Values, WorkerCount
 from hpcflow.farm.launcher import launched
 
 if TYPE_CHECKING:
     from hpcflow.studies.reports import Results
+    from hpcflow.studies.simulations import Simulated
 
 app = Typer(
     help="Find where a flow loses stability. Every command runs alone, under mpirun or under srun.",
@@ -29,7 +30,7 @@ app = Typer(
 @app.command()
 def label(
     flow: FlowName,
-    values: Annotated[list[str] | None, Argument(metavar="NAME=VALUE...", help="The parameters.")] = None,
+    values: Values = None,
     method: Method = None,
     changes: Changes = None,
     as_json: Annotated[bool, Option("--json", help="Print one JSON object.")] = False,
@@ -37,14 +38,12 @@ def label(
     """Say whether a flow has bifurcated at one point."""
     from hpcflow.studies.labels import labelled
 
-    pairs = arguments.assignments(values, "NAME=VALUE")
-    if twice := [name for name, value in pairs if dict(pairs)[name] != value]:
-        raise InputError(f"{twice[0]} is given twice")
+    given = arguments.parameters(values)
     if launched()[1] == 0:
         logging.getLogger("hpcflow").addHandler(logging.StreamHandler())
         logging.getLogger("hpcflow").setLevel(logging.INFO)
     with redirect_stdout(sys.stderr):
-        point, outcome = labelled(flow, dict(pairs), method, arguments.settings(changes))
+        point, outcome = labelled(flow, given, method, arguments.settings(changes))
     if as_json:
         print(json.dumps(outcome.flat() | {"parameters": point}))
     else:
@@ -102,8 +101,49 @@ def predict(folder: Folder, points: Points) -> None:
 
 
 @app.command()
-def report(folder: Folder) -> None:
-    """Write a study's report and samples.csv anew, finished or not."""
+def simulate(
+    out: Annotated[Path, Option(metavar="FILE.h5", help="The file to write. Run again to resume or extend.")],
+    values: Annotated[list[str] | None, Argument(metavar="Re=VALUE [n=2]", help="The parameters.")] = None,
+    grid: Annotated[int, Option(metavar="N", help="Points each way.")] = 32,
+    members: Annotated[
+        int | None, Option(metavar="M", help="Trajectories: 1 by default, or one for each initial field.")
+    ] = None,
+    snapshots: Annotated[int, Option(metavar="S", help="Snapshots of each member.")] = 1000,
+    interval: Annotated[float, Option(metavar="TIME", help="Time between snapshots.")] = 5,
+    discard: Annotated[
+        float | None, Option(metavar="TIME", help="Time before snapshot 0: 500, or 0 with --initial.")
+    ] = None,
+    initial: Annotated[
+        Path | None, Option(metavar="FILE.npy", help="Vorticity to start from: (y, x) or (member, y, x).")
+    ] = None,
+    seed: Annotated[int, Option(metavar="N", help="Seed of the random starts.")] = 0,
+    tolerance: Annotated[float, Option(metavar="ERROR", help="Relative error over two time units.")] = 1e-5,
+    workers: WorkerCount = None,
+) -> None:
+    """Write snapshots of Kolmogorov flow to an HDF5 file."""
+    from hpcflow.studies.simulations import physics, simulate
+
+    results = simulate(
+        out,
+        **physics(arguments.parameters(values)),
+        grid=grid,
+        members=members,
+        snapshots=snapshots,
+        interval=interval,
+        discard=discard,
+        initial=initial,
+        seed=seed,
+        tolerance=tolerance,
+        workers=workers,
+    )
+    _announce(results)
+
+
+@app.command()
+def report(
+    folder: Annotated[Path, Argument(metavar="DIR|FILE.h5", help="A study's folder, or a simulation.")],
+) -> None:
+    """Write the report of a simulation, or a study's report and samples.csv, finished or not."""
     from hpcflow.studies.reports import report
 
     _announce(report(folder))
@@ -131,7 +171,7 @@ def flows() -> None:
             print(f"    {each.name:<7} {each.meaning}; from {each.low:g} to {each.high:g}{default}")
 
 
-def _announce(results: "Results") -> None:
+def _announce(results: "Results | Simulated") -> None:
     print(results.verdict)
-    print(f"Samples: {results.folder / 'samples.csv'}")
-    print(f"Report: {results.report}")
+    for name, path in results.files.items():
+        print(f"{name}: {path}")

@@ -42,10 +42,14 @@ class Ledger:
         with path.open("ab", buffering=0) as file:
             try:
                 fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
-            except BlockingIOError:
+                # A job that has just ended may have removed the file that this one opened.
+                claimed = os.path.samestat(os.fstat(file.fileno()), path.stat())
+            except (BlockingIOError, FileNotFoundError):
+                claimed = False
+            if not claimed:
                 raise InputError(
                     f"another job is writing to {path.parent}; wait for it to end, or choose another --out"
-                ) from None
+                )
             sync_folder(path.parent)
             ledger = cls(path)
             ledger._file, ledger._opening = file, [{"opened": {"workers": workers}, "at": time.time()}]

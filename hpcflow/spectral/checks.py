@@ -41,3 +41,13 @@ def square_fields(vorticity: ArrayLike, grid: int | None = None) -> Floats:
         where = tuple(np.argwhere(~np.isfinite(fields))[0].tolist())
         raise InputError(f"the vorticity holds NaN or infinity, first at {where}; give finite values")
     return fields.astype(np.float64, copy=False)
+
+
+def starting_fields(vorticity: ArrayLike, grid: int) -> Floats:
+    """A field (y, x), or fields (member, y, x), that the solver can start from, as (member, y, x)."""
+    fields = square_fields(vorticity, grid)
+    if fields.ndim > 3 or not fields.size:
+        raise InputError(f"the vorticity has the shape {fields.shape}; give (y, x) or (member, y, x)")
+    if (largest := max(fields.max(), -fields.min())) > 1e100:
+        raise InputError(f"the vorticity reaches {largest:.3g}, which would overflow; check its units")
+    return fields.reshape(-1, grid, grid)

@@ -36,6 +36,17 @@ def diagnose(flow: Kolmogorov, vorticity: ArrayLike) -> Diagnostics:
     )
 
 
+def resolution(flow: Kolmogorov, tail: float) -> str:
+    """In words, what the largest `tail` of a run says of its grid."""
+    verb, mend = ("resolves", "")
+    if tail > UNRESOLVED:
+        verb, mend = "does not resolve", f"; try a grid of {2 * flow.grid}"
+    return (
+        f"a grid of {flow.grid} {verb} this flow: its finest scales hold up to {tail:.1%} "
+        f"of the vorticity, and {UNRESOLVED:.0%} is the limit{mend}"
+    )
+
+
 def energy_spectrum(vorticity: ArrayLike) -> Floats:
     """The kinetic energy in each shell of |k| rounded to 0, 1, 2, ..., as (..., shell). It sums to KE."""
     fields = square_fields(vorticity)

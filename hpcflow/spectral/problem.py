@@ -8,6 +8,8 @@ from hpcflow.core.errors import InputError
 from hpcflow.spectral.checks import Floats, positive, whole
 
 SMALLEST_GRID = 12
+REVISION = 1  # of the solver: raise it when a change alters a trajectory's bits
+TOLERANCE = 1e-5
 
 
 @dataclass(frozen=True)

@@ -9,14 +9,12 @@ from numpy.typing import ArrayLike
 
 from hpcflow.core.errors import HpcflowError, InputError
 from hpcflow.kernels import spectral_control
-from hpcflow.spectral.checks import Floats, positive, square_fields, whole
-from hpcflow.spectral.diagnostics import UNRESOLVED, Diagnostics, diagnose
+from hpcflow.spectral.checks import Floats, positive, square_fields, starting_fields, whole
+from hpcflow.spectral.diagnostics import UNRESOLVED, Diagnostics, diagnose, resolution
 from hpcflow.spectral.layout import Layout, Modes
-from hpcflow.spectral.problem import Kolmogorov
+from hpcflow.spectral.problem import TOLERANCE, Kolmogorov
 from hpcflow.spectral.transforms import Transforms
 
-REVISION = 1  # raise it when a change alters a trajectory's bits
-TOLERANCE = 1e-5
 _CHUNK = 2**17  # values diagnosed at a time, so that the transforms stay in the cache
 
 
@@ -24,6 +22,7 @@ class BlowUpError(HpcflowError):
     """A member cannot be followed further. `member` is its place in the batch."""
 
     member: int
+    cause: str
 
 
 class ResolutionWarning(UserWarning):
@@ -72,12 +71,7 @@ class Solver:
 
     def start(self, vorticity: ArrayLike) -> State:
         """The state of a field (y, x), or of fields (member, y, x)."""
-        fields = square_fields(vorticity, self.flow.grid)
-        if fields.ndim > 3 or not fields.size:
-            raise InputError(f"the vorticity has the shape {fields.shape}; give (y, x) or (member, y, x)")
-        if (largest := abs(fields).max()) > 1e100:
-            raise InputError(f"the vorticity reaches {largest:.3g}, which would overflow; check its units")
-        fields = fields.reshape(-1, *fields.shape[-2:])
+        fields = starting_fields(vorticity, self.flow.grid)
         modes = self._transforms.to_modes(fields)
         kept = _mean_square(modes)
         _warn_of_loss(np.square(fields).mean(axis=(1, 2)), kept, self.flow)
@@ -107,11 +101,7 @@ class Solver:
             self._transforms.to_fields(modes, vorticity[:, snapshot])
         diagnostics = self._diagnose(vorticity)
         if warn and (tail := diagnostics.tail.max()) > UNRESOLVED:
-            message = (
-                f"a grid of {self.flow.grid} does not resolve this flow: its finest scales hold {tail:.1%} "
-                f"of the vorticity, and {UNRESOLVED:.0%} is the limit; try a grid of {2 * self.flow.grid}"
-            )
-            warnings.warn(message, ResolutionWarning, stacklevel=2)
+            warnings.warn(resolution(self.flow, tail), ResolutionWarning, stacklevel=2)
         return Segment(vorticity, diagnostics, State(modes, steps))
 
     def _advance(self, packs: Floats, steps: Floats, time: float) -> Modes:
@@ -177,5 +167,5 @@ def _warn_of_loss(given: Floats, kept: Floats, flow: Kolmogorov) -> None:
 
 def _blow_up(member: int, cause: str) -> BlowUpError:
     error = BlowUpError(f"member {member} of the batch blew up: {cause}")
-    error.member = member
+    error.member, error.cause = member, cause
     return error

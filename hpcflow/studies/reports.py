@@ -4,6 +4,7 @@ import os
 from dataclasses import dataclass
 from itertools import accumulate
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from safetensors.numpy import load_file
 
@@ -18,6 +19,9 @@ from hpcflow.studies.samples import sample_rounds, write_samples
 from hpcflow.studies.settings import MapSettings
 from hpcflow.studies.tasks import FIELDS_FILE, PICTURE, label_rounds, outcome_of
 
+if TYPE_CHECKING:
+    from hpcflow.studies.simulations import Simulated
+
 
 @dataclass(frozen=True, repr=False)
 class Results:
@@ -28,14 +32,25 @@ class Results:
     report: Path
     verdict: str
 
+    @property
+    def files(self) -> dict[str, Path]:
+        return {"Samples": self.folder / store.SAMPLES, "Report": self.report}
+
     def __repr__(self) -> str:
         return f"<Results in {self.folder}: {self.verdict}>"
 
 
-def report(folder: str | os.PathLike[str]) -> Results:
-    """Write `report.html` and `samples.csv` anew from a study's folder, finished or not. Solves nothing."""
+def report(folder: str | os.PathLike[str]) -> "Results | Simulated":
+    """Write `report.html` and `samples.csv` anew from a study's folder, finished or not. Solves nothing.
 
-    def job(_: object) -> Results:
+    For a file that `simulate` wrote, the page goes to the folder `FILE.report`.
+    """
+
+    def job(_: object) -> "Results | Simulated":
+        if not Path(folder).is_dir() and (Path(folder).suffix or Path(folder).exists()):
+            from hpcflow.studies.simulations import report_simulation
+
+            return report_simulation(Path(folder))
         store.stored_study(Path(folder))
         ledger = Ledger(Path(folder) / store.LEDGER)
         write_samples(ledger)

@@ -1,8 +1,10 @@
 """A study's folder: its claim, its stored settings, and the rule for resuming it."""
 
 import json
-from collections.abc import Iterator
-from contextlib import contextmanager
+import os
+import shutil
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager, suppress
 from importlib import metadata
 from pathlib import Path
 from typing import Any
@@ -19,7 +21,7 @@ STUDY, LEDGER, SAMPLES, NETWORKS = "study.json", "ledger.jsonl", "samples.csv", 
 # Every other setting is part of a study's identity.
 _EXTENDABLE, _FREE = ("sampling.budget",), ("farm.time_limit",)
 _OUTPUTS = (SAMPLES, NETWORKS, "report.html", "figures", "tasks")
-_LIBRARIES = ("hpcflow", "numpy", "scipy", "numba", "petsc4py", "mpi4py", "torch")
+_LIBRARIES = ("hpcflow", "numpy", "scipy", "numba", "petsc4py", "mpi4py", "torch", "pyfftw")
 
 
 @contextmanager
@@ -78,11 +80,14 @@ def refuse_other_study(ledger: Ledger, kind: str, settings: Settings) -> None:
     folder = ledger.path.parent
     if (earlier := earlier_settings(folder, kind)) is None:
         return
-    old, new = flattened(checked(type(settings), earlier).model_dump()), flattened(settings.model_dump())
     free = () if has_worked(ledger) else ("revision",)
-    keys = [
-        key for key in old | new if old.get(key) != new.get(key) and key not in _EXTENDABLE + _FREE + free
-    ]
+    refuse_difference(folder, checked(type(settings), earlier), settings, _EXTENDABLE + _FREE + free)
+
+
+def refuse_difference(folder: Path, earlier: Settings, settings: Settings, free: Collection[str]) -> None:
+    """Name the first setting that differs from the stored one, unless it is `free` to."""
+    old, new = flattened(earlier.model_dump()), flattened(settings.model_dump())
+    keys = [key for key in old | new if old.get(key) != new.get(key) and key not in free]
     if keys == ["revision"]:
         raise InputError(
             f"the flow's code has changed since {folder} was started (revision {old['revision']}, now "
@@ -100,7 +105,7 @@ def refuse_other_study(ledger: Ledger, kind: str, settings: Settings) -> None:
 def store_study(folder: Path, kind: str, summary: str, settings: Settings) -> None:
     """Keeps the library versions of every run, oldest first."""
     versions = stored_study(folder)["versions"] if (folder / STUDY).exists() else []
-    now = {name: found.version for name in _LIBRARIES for found in metadata.distributions(name=name)}
+    now = library_versions()
     versions += [now] * (now not in versions)
     study = {
         "format": FORMAT,
@@ -110,6 +115,21 @@ def store_study(folder: Path, kind: str, summary: str, settings: Settings) -> No
         "versions": versions,
     }
     write_atomically(folder / STUDY, json.dumps(study, indent=2) + "\n")
+
+
+def library_versions() -> dict[str, str]:
+    return {name: found.version for name in _LIBRARIES for found in metadata.distributions(name=name)}
+
+
+def remove_study(ledger: Ledger) -> None:
+    """Remove a claimed study whose results are safe elsewhere. A kill leaves a folder that `claimed` takes."""
+    folder = ledger.path.parent
+    shutil.rmtree(folder / "tasks", ignore_errors=True)
+    os.truncate(ledger.path, 0)
+    for path in (*folder.glob(f".{STUDY}.*.partial"), folder / STUDY, ledger.path):
+        path.unlink(missing_ok=True)
+    with suppress(OSError):  # It holds something of the user's.
+        folder.rmdir()
 
 
 def _described(flat: dict[str, Any], key: str) -> str:

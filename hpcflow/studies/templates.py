@@ -37,7 +37,7 @@ def init(flow: str) -> str:
         "",
         "# A line that is commented out shows the default, if there is one.",
         *_table("sampling", sampling, shown="budget"),
-        *(_table("solver", solver) if found.study else ()),
+        *(_table("solver", solver, unset=False) if found.study else ()),
         *_table("farm", FarmSettings()),
     ]
     return "\n".join(lines)
@@ -51,10 +51,11 @@ def _parameter(parameter: Parameter, study: Mapping[str, Any]) -> str:
     return f"{name} = {_toml(value)}" + (f"  # {parameter.meaning}" if parameter.meaning else "")
 
 
-def _table(name: str, settings: Settings, shown: str = "") -> Iterator[str]:
+def _table(name: str, settings: Settings, shown: str = "", unset: bool = True) -> Iterator[str]:
+    """Without `unset`, settings that have no value are left out: the flow has no use for them."""
     yield f"[{name}]"
     for key, value in settings:
-        if not isinstance(value, Settings):
+        if not isinstance(value, Settings) and (unset or value is not None):
             meaning = type(settings).model_fields[key].description
             line = f"{key} = {'...' if value is None else _toml(value)}  # {meaning}"
             yield line if key == shown else f"# {line}"

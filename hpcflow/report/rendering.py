@@ -1,0 +1,42 @@
+"""A self-contained HTML page, with each figure beside it as PNG and PDF."""
+
+import base64
+import io
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
+
+from hpcflow.core.files import write_atomically
+from hpcflow.report.style import Plate
+
+
+def render(folder: Path, template: str, plates: Iterable[Plate], **values: Any) -> Path:
+    """Every template needs a `title`, and a `record` with `summary`, `verdict`, `settings` and `versions`."""
+    environment = Environment(
+        loader=PackageLoader(__package__, ""), autoescape=True, undefined=StrictUndefined
+    )
+    environment.filters["duration"] = _duration
+    saved = [(plate, _save(folder, plate)) for plate in plates]
+    page = environment.get_template(template).render(plates=saved, **values)
+    path = folder / "report.html"
+    write_atomically(path, page.encode(errors="replace"))
+    return path
+
+
+def _save(folder: Path, plate: Plate) -> str:
+    """Write the figure's files. Gives the PNG in base 64."""
+    content = {}
+    for kind in ("png", "pdf"):
+        content[kind] = io.BytesIO()
+        plate.figure.savefig(content[kind], format=kind, dpi=130)
+        plate.figure.set_layout_engine("none")  # Laying it out once is enough.
+        write_atomically(folder / "figures" / f"{plate.name}.{kind}", content[kind].getvalue())
+    return base64.b64encode(content["png"].getvalue()).decode()
+
+
+def _duration(seconds: float) -> str:
+    if seconds < 120:
+        return f"{seconds:.3g} s" if seconds >= 0.001 else "under 1 ms"
+    return f"{seconds / 60:.1f} min" if seconds < 7200 else f"{seconds / 3600:.1f} h"

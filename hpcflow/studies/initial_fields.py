@@ -1,0 +1,53 @@
+"""The fields that a user starts a simulation from."""
+
+import hashlib
+import os
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from hpcflow.core.arrays import Floats
+from hpcflow.core.errors import InputError
+from hpcflow.spectral.checks import starting_fields
+
+type InitialLike = str | os.PathLike[str] | ArrayLike
+
+
+def read_initial(initial: InitialLike, grid: int, members: int | None) -> Floats:
+    """Checked fields as (member, y, x), from an array or a `.npy` file."""
+    is_file = isinstance(initial, str | os.PathLike)
+    array = _load(Path(str(initial))) if is_file else initial
+    try:
+        fields = starting_fields(array, grid)  # type: ignore[arg-type]
+    except InputError as error:
+        shape: tuple[int, ...] = getattr(array, "shape", ())
+        fits = len(shape) in (2, 3) and grid != shape[-1] == shape[-2]
+        mend = f", or add --grid {shape[-1]}" if fits and "shape" in str(error) else ""
+        raise InputError(f"{initial if is_file else 'initial'}: {error}{mend}") from None
+    if members not in (None, len(fields)):
+        raise InputError(
+            f"--members is {members}, but --initial holds {len(fields)} field{'s' * (len(fields) != 1)}; "
+            "give one field for each member, as (member, y, x), or leave --members out"
+        )
+    return fields
+
+
+def digest(fields: Floats) -> str:
+    """Names the fields in a file's settings."""
+    return f"{len(fields)} given, sha256 {hashlib.sha256(np.ascontiguousarray(fields).data).hexdigest()[:16]}"
+
+
+def begins_with(fields: Floats, stored: str) -> bool:
+    """Whether the fields start with those of a stored digest, so that the rest are new members."""
+    count = stored.partition(" ")[0]
+    return count.isdecimal() and digest(fields[: int(count)]) == stored
+
+
+def _load(path: Path) -> np.ndarray:
+    try:
+        return np.lib.format.open_memmap(path, mode="r")
+    except OSError as error:
+        raise InputError(f"cannot read {path}: {error.strerror}") from None
+    except (ValueError, EOFError):
+        raise InputError(f"{path} is not a whole .npy file of numbers; write it with numpy.save") from None
