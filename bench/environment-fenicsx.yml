@@ -1,0 +1,14 @@
+# The peer of bench/peer.py. DOLFINx pins its own PETSc, so it cannot share hpcflow's environment.
+name: hpcflow-fenicsx
+channels:
+  - conda-forge
+  - nodefaults
+dependencies:
+  - python=3.12
+  - fenics-dolfinx>=0.10,<0.12
+  - mpich>=4.3,<6
+  - petsc=*=*real*
+  - slepc4py>=3.23,<4
+  - libblas=*=*openblas
+  - numpy>=2,<3
+  - scipy>=1.15,<2
