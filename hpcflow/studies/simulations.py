@@ -183,6 +183,7 @@ def _run(out: Path, schedule: Schedule, fields: Floats | None, ledger: Ledger, w
         with run.running(), Dataset.create(parts / _ASSEMBLY, settings) as dataset:
             _carry_over(out, dataset, store.stored_study(parts)["versions"])
             run.fill(dataset)
+            dataset.file.attrs["resolved"] = int(SimulationRecord(dataset).resolved)
         _publish(parts / _ASSEMBLY, out, before)
     finally:
         (parts / _ASSEMBLY).unlink(missing_ok=True)

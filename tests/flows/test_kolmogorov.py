@@ -2,10 +2,13 @@ import subprocess
 import sys
 import tomllib
 
+import numpy as np
 import pytest
 from support import QUICK
 
 import hpcflow
+from hpcflow.spectral import Kolmogorov, phase, random_fields
+from hpcflow.spectral.solver import Solver
 from hpcflow.studies.study_file import read_study
 
 
@@ -36,6 +39,15 @@ def test_time_stepping_finds_the_published_growth_rate():
 def test_regular_states_are_told_apart(Re, expected):
     quantities = label(Re).quantities
     assert {name: quantities[name] for name in expected} == pytest.approx(expected, rel=1e-4, abs=1e-6)
+
+
+def test_a_travelling_wave_moves_at_its_drift():
+    solver = Solver(flow := Kolmogorov(10))
+    wave = solver.evolve(random_fields(flow, 0, [0]), 3000)
+    shift = np.angle(np.exp(1j * (phase(solver.evolve(wave, 10)) - phase(wave))))
+    quantities = label(10).quantities
+    assert quantities["regime"] == 1 and quantities["drift"] > 0.01
+    assert quantities["drift"] == pytest.approx(abs(shift[0]) / 10, rel=1e-3)
 
 
 def test_chaos_has_the_published_lyapunov_exponent():

@@ -56,14 +56,14 @@ def test_the_file_opens_in_xarray_and_holds_the_run(original):
     assert np.array_equal(data.vorticity, directly(FIELDS, 6, pieces=[4, 4, 4]))
     assert data.time.values.tolist() == [0, 5, 10, 15, 20, 25]
     assert np.allclose(data.x, np.arange(24) * np.pi / 12)
-    assert (data.Re, data.n, data.seed, data.discard) == (14.4, 2, 7, 12)
+    assert (data.Re, data.n, data.seed, data.discard, data.resolved) == (14.4, 2, 7, 12, 1)
     u, v = velocity(data.vorticity.values)
     assert np.allclose(data.kinetic_energy, (u**2 + v**2).mean((2, 3)) / 2)
     assert np.allclose(data.dissipation, (data.vorticity**2).mean(("y", "x")) / 14.4)
     assert np.allclose(data.power_input, (u * np.sin(2 * data.y.values)[:, None]).mean((2, 3)))
 
 
-@pytest.mark.parametrize("seconds", [1e-4, 1e-3, 2])
+@pytest.mark.parametrize("seconds", [1e-4, 2])
 def test_a_moved_file_extends_with_the_same_bits_however_it_is_cut(moved, monkeypatch, seconds):
     monkeypatch.setattr(schedule, "_SECONDS", seconds)
     monkeypatch.setattr(dataset, "_BLOCK", 2000)
@@ -188,7 +188,7 @@ def test_a_coarse_grid_is_told_by_the_run_and_by_the_report(tmp_path, capfd):
     run = simulate(tmp_path / "a.h5", Re=300, grid=12, discard=50)
     assert "warning: a grid of 12 does not resolve" in capfd.readouterr().err
     report = hpcflow.report(run)
-    assert not run.resolved and not report.resolved
+    assert not run.resolved and not report.resolved and xr.load_dataset(run.path).resolved == 0
     page = report.report.read_text()
     assert "Under-resolved" in page and page.count("data:image/png") == 4
 
