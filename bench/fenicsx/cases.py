@@ -97,7 +97,6 @@ CASES = {
         threshold=3 / 32,
         continuation=(3,),
         tolerance=3e-6,
-        averaging=30,
         ordering=PORD,
     ),
     "rayleigh-benard": Case(
@@ -115,7 +114,6 @@ CASES = {
         threshold=5e-4,
         guess=lambda x: {T: 0.5 - x[1] / 2},
         tolerance=1e-6,
-        averaging=30,
         ordering=METIS,
     ),
 }

@@ -31,7 +31,8 @@ class Case:
 
     `measure` builds a function of the state: the value held against `threshold`, and the quantities.
     Newton's method starts from the fields in `guess`, and passes through the multiples of the diffusion
-    in `continuation`.
+    in `continuation`. Levels are averaged every `averaging` time steps, or never: on the flows that settle,
+    averaging and extra Picard passes both cost more than they save.
     """
 
     mesh: Callable[[int], Mesh]
@@ -44,7 +45,7 @@ class Case:
     guess: Callable[[Floats], Mapping[int, Floats]] = lambda x: {}
     continuation: Sequence[float] = ()
     tolerance: float
-    averaging: int
+    averaging: int = 0
     picard_passes: int = 0
     ordering: int
 

@@ -1,7 +1,7 @@
 """Stabilised TR-AB2 from rest. A step is linear: the wind is extrapolated, and T is solved before the flow."""
 
 from collections.abc import Iterator
-from itertools import islice
+from itertools import islice, pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -73,20 +73,18 @@ class TransientRoute:
             step *= (case.tolerance / max(error, 1e-12 * case.tolerance)) ** (1 / 3)
             if error < case.tolerance / 0.7**3:
                 accepted += 1
-                averaged = accepted % case.averaging == 0
+                averaged = case.averaging and accepted % case.averaging == 0
                 old, new = (midway(old, new), midway(new, level)) if averaged else (new, level)
                 yield new
 
     def solve(self, point: Point) -> tuple[Floats, dict[str, float]]:
         """Step until hpcflow's own test is met: a stable steady state lies within ten tolerances."""
         model, levels = self.model, self.levels(point)
-        earlier = next(levels)
-        for steps, level in enumerate(islice(levels, MOST_STEPS), start=2):
-            if steps % 10:
+        for steps, (earlier, level) in enumerate(pairwise(islice(levels, MOST_STEPS)), start=2):
+            if steps % 10 or level.time < 3:
                 continue
-            speed = model.norm(level.state - earlier.state) / (level.time - earlier.time)
-            earlier = level
-            slow = level.time > 3 and speed * level.time < 100 * model.case.tolerance
+            # The test costs a factorisation, so it waits until a step moves the state by little enough.
+            slow = model.norm(level.state - earlier.state) < 20 * model.case.tolerance
             if slow and (state := self._settled(level.state)) is not None:
                 return state, {"steps": steps, "end_time": level.time}
         raise RuntimeError(f"the flow had not settled after {MOST_STEPS} steps")
