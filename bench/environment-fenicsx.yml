@@ -5,10 +5,10 @@ channels:
   - nodefaults
 dependencies:
   - python=3.12
-  - fenics-dolfinx>=0.10,<0.12
+  - fenics-dolfinx>=0.11,<0.12
   - mpich>=4.3,<6
-  - petsc=*=*real*
-  - slepc4py>=3.23,<4
+  - petsc=3.25.*=*real*
+  - slepc4py>=3.25,<3.26
   - libblas=*=*openblas
   - numpy>=2,<3
   - scipy>=1.15,<2

@@ -23,6 +23,8 @@ TARGETS = {"auto": 3, "transient": 5}
 # Both sides solve the same discrete equations, so only their solvers' tolerances part them.
 RELATIVE, ABSOLUTE = 1e-5, 1e-9
 NOT_COMPARED = {"steps", "end_time"}
+# MUMPS frees its workspace at each factorisation. If glibc keeps it, a time step is a fifth cheaper.
+KEPT_MEMORY = {"MALLOC_MMAP_THRESHOLD_": "2000000000", "MALLOC_TRIM_THRESHOLD_": "2000000000"}
 
 type Point = dict[str, float]
 
@@ -95,7 +97,7 @@ def fastest(runs: list[Run]) -> Run:
 def ask_peer(python: Path, job: str, **inputs: Any) -> Any:
     path = f"{python.absolute().parent}{os.pathsep}{os.environ['PATH']}"  # for its C compiler
     command = [python, HERE / "fenicsx/main.py", job, json.dumps(inputs)]
-    return json.loads(subprocess.check_output(command, env=os.environ | {"PATH": path}))
+    return json.loads(subprocess.check_output(command, env=os.environ | KEPT_MEMORY | {"PATH": path}))
 
 
 def difference(ours: Run, peer: Run) -> float:

@@ -16,7 +16,7 @@ DX = ufl.dx(metadata={"quadrature_degree": 5})  # 3 x 3 Gauss points
 # -ffast-math lets the compiler vectorise the kernels' sums.
 FLAGS = ["-O3", "-march=native", "-ffast-math", "-g0"]
 PORD, METIS = 4, 5  # MUMPS's orderings
-# Without a pressure no pivoting is needed, and PETSc's own LU is faster than MUMPS.
+# Without a pressure no pivoting is needed, and PETSc's own LU solves faster than MUMPS.
 PLAIN_LU: Options = {"pc_factor_mat_solver_type": "petsc", "pc_factor_mat_ordering_type": "metisnd"}
 
 
