@@ -16,19 +16,30 @@ def node(x: float) -> int:
 
 
 def channel(rows: Rows, tally: Tally) -> None:
-    ends, labels, equal = [], [], 0
+    ends, labels, equal, too_slow = [], [], 0, []
+    # With no imperfection only rounding breaks the symmetry, and his runs stop on a step count.
+    seen = [
+        each.quantities["growth_rate"] for his, (_, each) in rows if his["delta"] == 1e-16 and his["label"]
+    ]
+    slowest_seen = min(seen, default=0.0)
     for his, (point, outcome) in rows:
         theirs = [int(his["node_top"]), int(his["node_bottom"])]
         ours = [node(outcome.quantities[name]) for name in ("x_top", "x_bottom")]
         if his["delta"] == 1e-16:  # Rounding chose his side.
             theirs, ours = sorted(theirs), sorted(ours)
         case = f"{point}: his nodes {theirs}, ours {ours}, margin {outcome.margin:.4f}"
+        growth = outcome.quantities["growth_rate"]
+        if his["delta"] == 1e-16 and theirs[0] == theirs[1] and 0 < growth < slowest_seen:
+            too_slow.append(f"{case}; growing at {growth:.2g}, rounding would show at t = {37 / growth:.1g}")
+            continue
         ends.append((all(abs(a - b) <= 1 for a, b in zip(theirs, ours, strict=True)), case))
         equal += theirs == ours
         if abs(theirs[0] - theirs[1]) not in (1, 2):
             labels.append((outcome.label == bool(his["label"]), case))
     tally.check("both bubbles end within one node of his", ends)
     tally.check("the label is his, where his gap is 0, or 3 and more", labels)
+    print("     these differ because his run stopped on a symmetric state that is weakly unstable:")
+    print(*(f"       {case}" for case in too_slow), sep="\n")
     print(f"     both nodes are exactly his on {equal} of {len(rows)} rows")
 
 

@@ -23,10 +23,11 @@ def follow(equations: Equations, base: Floats, mode: Mode, rate: float) -> Float
     The mode is taken to grow at `rate`: a coarse mesh then has a finer one's onset.
     """
     seeded = equations.seeded()
-    state, drift = _held(seeded, base, mode.shape, base, 0.0)
+    shape = mode.direction(equations.space)
+    state, drift = _held(seeded, base, shape, base, 0.0)
     share = equations.problem.imperfection / seeded.problem.imperfection  # The seed only picks the side.
     shape, drift, state = (
-        math.copysign(1, drift) * mode.shape,
+        math.copysign(1, drift) * shape,
         share * abs(drift),
         base + share * (state - base),
     )

@@ -1,5 +1,7 @@
 """Ways to a steady state from further off than Newton's method reaches."""
 
+import numpy as np
+
 from hpcflow.core.arrays import Floats
 from hpcflow.fem.equations import Equations
 from hpcflow.fem.errors import BreakdownError
@@ -7,22 +9,27 @@ from hpcflow.fem.newton import iterate, steady_state
 
 GUESS_TOLERANCE = 1e-5
 
+# Factorisations for one step. An iteration that wanders longer may end on another branch.
+_PATIENCE = 2
 _MOST_PSEUDO_STEPS = 100
 
 
-def raised(equations: Equations, state: Floats, share: float, step: float, tolerance: float) -> Floats:
-    """Raise the boundary values from `share` of them to all, by steps as long as Newton's method can take."""
-    while share < 1:
-        ahead = min(share + step, 1.0)
+def raised(equations: Equations, state: Floats, share: float, goal: float, tolerance: float) -> Floats:
+    """Raise the boundary values from `share` of them to `goal`, by steps as long as Newton's method can take."""
+    step, slope = (goal - share) / 2, np.zeros_like(state)
+    while share < goal:
+        ahead = min(share + step, goal)
+        guess = state + (ahead - share) * slope
         try:
-            equations.factorise(state)
-            state = steady_state(equations, state, tolerance if ahead == 1 else GUESS_TOLERANCE, ahead)
-            share, step = ahead, 1.5 * step
+            equations.factorise(guess)
+            reached = steady_state(equations, guess, GUESS_TOLERANCE, ahead, _PATIENCE)
         except BreakdownError:
-            step = (ahead - share) / 3
+            step = (ahead - share) / 2.5
             if step < 1e-3 * max(share, 1e-2):
                 raise
-    return state
+            continue
+        state, slope, share, step = reached, (reached - state) / (ahead - share), ahead, 1.3 * step
+    return steady_state(equations, state, tolerance, goal)
 
 
 def relaxed(equations: Equations, state: Floats, step: float) -> Floats:

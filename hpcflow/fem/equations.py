@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from mpi4py import MPI
+from scipy import sparse
 
 from hpcflow.core.arrays import Floats, Indices
 from hpcflow.fem.elements import PressureKind
@@ -42,6 +43,10 @@ class Equations:
     def changed(self, **changes: Any) -> "Equations":
         """The equations of the same problem with other attributes."""
         return Equations(replace(self.problem, **changes), self.comm)
+
+    def coarsest(self) -> "Equations":
+        """The problem on the first mesh of its hierarchy, which is too small to spread over ranks."""
+        return Equations(replace(self.problem, mesh=self.problem.mesh.hierarchy()[0]))
 
     def seeded(self) -> "Equations":
         """The equations with an imperfection large enough that it, and not rounding, breaks the symmetry."""
@@ -80,6 +85,15 @@ class Equations:
         answer = np.zeros(self.space.size)
         answer[self.free] = self.solver.solve(load[self.free])
         return answer
+
+    def matrices(self, state: Floats) -> tuple[Any, Any]:
+        """J and M on the free unknowns, for SciPy. For equations on one rank."""
+        space = self.space
+        rows, columns = self._jacobian.places(np.arange(space.size, dtype=np.int32))
+        jacobian = sparse.csr_array((self._jacobian.at(state, self._diffusion, 0.0), (rows, columns)))
+        mass = sparse.block_diag([space.scalar_mass] * space.fields, "csr")
+        mass.resize(jacobian.shape)
+        return jacobian[self.free][:, self.free], mass[self.free][:, self.free]
 
     def _on_boundary(self, profiles: list[Profile]) -> Floats:
         mesh, state = self.problem.mesh, np.zeros(self.space.size)

@@ -1,7 +1,7 @@
 """Unstructured meshes of curved, quadratic cells, with named boundaries."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -49,6 +49,11 @@ class Mesh:
     def hierarchy(self) -> list["Mesh"]:
         """The meshes that this one was refined from, coarsest first, and itself."""
         return [*(self.coarser.hierarchy() if self.coarser else []), self]
+
+    def moved(self, places: Callable[["Mesh"], Floats]) -> "Mesh":
+        """The hierarchy with the nodes of each mesh at the `places` that are given for it."""
+        coarser = self.coarser and self.coarser.moved(places)
+        return replace(self, nodes=places(self), coarser=coarser)
 
     def triangles(self) -> Indices:
         """Straight triangles through all nodes, for drawing."""

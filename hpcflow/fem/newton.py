@@ -8,6 +8,8 @@ from hpcflow.core.arrays import Floats
 from hpcflow.fem.equations import Equations
 from hpcflow.fem.errors import BreakdownError
 
+TOLERANCE = 1e-10
+
 # A factorisation costs ten to fifteen solves, so it is renewed once steps shrink more slowly than this.
 _SLOW_CONTRACTION = 0.5
 _MOST_STEPS = 15
@@ -32,20 +34,22 @@ def iterate(
     weights: Floats,
     tolerance: float,
     contraction: float = 1.0,
+    patience: int = _MOST_FACTORISATIONS,
 ) -> Iteration:
     """Find the state at which `correction`, a Newton step with the latest factorisation, vanishes.
 
     The error left is about `tolerance` at most, in the norm with these `weights`. One step is enough
     if the `contraction` that is expected says so. Broyden's updates make up for the factorisation's age,
-    and `factorise` renews it when they no longer do.
+    and `factorise` renews it when they no longer do, until `patience` factorisations have been used.
     """
-    for age in range(_MOST_FACTORISATIONS):
+    for age in range(patience):
+        if age:
+            factorise(state)
         floor = _ROUNDING if age else 0.0
         reached = _broyden(correction, state, weights, tolerance, 1.0 if age else contraction, floor)
         if reached.converged:
             return reached
         state = reached.state
-        factorise(state)
     raise BreakdownError("Newton's method did not converge")
 
 
@@ -96,7 +100,13 @@ def _size(step: Floats, weights: Floats) -> float:
     return size
 
 
-def steady_state(equations: Equations, guess: Floats, tolerance: float, share: float = 1.0) -> Floats:
+def steady_state(
+    equations: Equations,
+    guess: Floats,
+    tolerance: float,
+    share: float = 1.0,
+    patience: int = _MOST_FACTORISATIONS,
+) -> Floats:
     """The steady state near `guess`, with `share` of the boundary values, from the latest factorisation."""
     return iterate(
         lambda state: -equations.solve(equations.residual(state)),
@@ -104,4 +114,5 @@ def steady_state(equations: Equations, guess: Floats, tolerance: float, share: f
         equations.with_boundary_values(guess, share),
         equations.space.lumped_mass,
         tolerance,
+        patience=patience,
     ).state

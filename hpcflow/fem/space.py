@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from hpcflow.core.arrays import Floats, Indices
+from hpcflow.core.arrays import Complexes, Floats, Indices
 from hpcflow.fem.elements import PressureKind
 from hpcflow.fem.mesh import Mesh
 
@@ -32,8 +32,8 @@ class Space:
         """A view of the state without its pressure: (fields, nodes)."""
         return state[: self.nodal_size].reshape(self.fields, -1)
 
-    def padded(self, nodal: Floats) -> Floats:
-        """The state with these nodal values and no pressure."""
+    def padded(self, nodal: Complexes) -> Complexes:
+        """The state with these nodal values, real or complex, and no pressure."""
         return np.concatenate([nodal.ravel(), np.zeros(self.size - self.nodal_size)])
 
     def fields_at_points(self, state: Floats) -> Floats:

@@ -1,5 +1,6 @@
 """Stabilised TR-AB2: the trapezoid rule, with steps chosen from its distance to Adams-Bashforth."""
 
+import math
 from collections.abc import Iterator
 from typing import NamedTuple
 
@@ -33,11 +34,27 @@ def levels_from_rest(equations: Equations, tolerance: float, averaging: int) -> 
 
     Every `averaging` steps (never, if 0) two pairs of levels are averaged, which stops the rule's ringing.
     """
-    rule = _TrapezoidRule(equations, _NEWTON_SHARE * tolerance)
+    rule = _TrapezoidRule(equations, _FIRST_STEP, math.inf, _NEWTON_SHARE * tolerance)
     rest = np.zeros(equations.space.size)
     # The mean slope over a tiny step is the slope at the start, which the constraint makes non-zero inside.
     first = rule.advance(Level(0.0, rest, rest), rest).state
     old, new = Level(0.0, rest, first / _FIRST_STEP), Level(_FIRST_STEP, first, first / _FIRST_STEP)
+    return _levels(rule, old, new, tolerance, averaging)
+
+
+def levels_after(
+    equations: Equations, old: Level, new: Level, tolerance: float, averaging: int
+) -> Iterator[Level]:
+    """The levels that follow these two, with no step longer than the one between them."""
+    step = new.time - old.time
+    return _levels(
+        _TrapezoidRule(equations, step, step, _NEWTON_SHARE * tolerance), old, new, tolerance, averaging
+    )
+
+
+def _levels(
+    rule: "_TrapezoidRule", old: Level, new: Level, tolerance: float, averaging: int
+) -> Iterator[Level]:
     accepted = 0
     while True:
         level = _controlled_step(rule, old, new, tolerance)
@@ -56,8 +73,8 @@ class _TrapezoidRule:
     Most steps then take one solve.
     """
 
-    def __init__(self, equations: Equations, tolerance: float) -> None:
-        self.equations, self.step, self._tolerance = equations, _FIRST_STEP, tolerance
+    def __init__(self, equations: Equations, step: float, longest: float, tolerance: float) -> None:
+        self.equations, self.step, self._longest, self._tolerance = equations, step, longest, tolerance
         self._token: object = None
         self._wasted, self._contraction = 0.0, 1.0
 
@@ -89,6 +106,7 @@ class _TrapezoidRule:
 
     def suggest(self, step: float) -> None:
         """Take note of the step that the error allows, and change to it if that is needed or pays."""
+        step = min(step, self._longest)
         self._wasted += max(1 - self.step / step, 0)
         if not 0.8 < step / self.step < 2 or self._wasted >= _SOLVES_A_FACTORISATION:
             self.step, self._token = step, None

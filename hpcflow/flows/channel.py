@@ -12,6 +12,7 @@ from hpcflow.fem.derived import vorticity
 from hpcflow.fem.errors import UndecidedError
 from hpcflow.fem.mesh import Mesh, Region, grid_mesh
 from hpcflow.fem.problem import Condition, Problem, no_slip
+from hpcflow.fem.settled import Settled
 from hpcflow.flows.finite_element import FiniteElementFlow
 
 if TYPE_CHECKING:
@@ -43,8 +44,8 @@ def _problem(point: Point, refinement: int) -> Problem:
     )
 
 
-def _measure(point: Point, equations: "Equations", state: Floats) -> tuple[float, dict[str, float]]:
-    mesh, spin = equations.problem.mesh, vorticity(equations.space, state)
+def _measure(point: Point, equations: "Equations", settled: Settled) -> tuple[float, dict[str, float]]:
+    mesh, spin = equations.problem.mesh, vorticity(equations.space, settled.state)
     ends = {}
     for wall, sign in (("top", 1), ("bottom", -1)):
         nodes = mesh.boundary_nodes(wall)

@@ -5,10 +5,10 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from hpcflow.core.arrays import Floats
 from hpcflow.core.outcome import Outcome, Point
 from hpcflow.fem.errors import BreakdownError, UndecidedError
 from hpcflow.fem.problem import Problem
+from hpcflow.fem.settled import Settled
 from hpcflow.flows.flow import Flow
 from hpcflow.flows.settings import SolverSettings
 
@@ -21,11 +21,13 @@ class FiniteElementFlow(Flow):
     """`problem` states the flow at a point and a refinement, and `measure` reads its settled state.
 
     `measure` gives the value that is held against the threshold, and the named quantities.
+    A flow that `oscillates` is labelled in a lasting oscillation too; any other is then undecided.
     `compared` holds each parameter's range in which the two routes have been shown to agree.
     """
 
     problem: Callable[[Point, int], Problem]
-    measure: Callable[[Point, "Equations", Floats], tuple[float, dict[str, float]]]
+    measure: Callable[[Point, "Equations", Settled], tuple[float, dict[str, float]]]
+    oscillates: bool = False
     threshold: float
     tolerance: float
     compared: Mapping[str, tuple[float, float]]
@@ -41,10 +43,10 @@ class FiniteElementFlow(Flow):
         """The routes to try, in turn, until one gives a label."""
         if settings.method != "auto":
             return (settings.method,)
-        compared = all(
-            self.compared[name][0] <= value <= self.compared[name][1] for name, value in point.items()
-        )
-        return ("steady", "transient") if compared else ("transient",)
+        return ("steady", "transient") if self.is_compared(point) else ("transient",)
+
+    def is_compared(self, point: Point) -> bool:
+        return all(self.compared[name][0] <= value <= self.compared[name][1] for name, value in point.items())
 
     def _simulate(self, point: Point, settings: SolverSettings, fields: Path | None, comm: Any) -> Outcome:
         from threadpoolctl import threadpool_limits
@@ -73,12 +75,12 @@ class FiniteElementFlow(Flow):
 
         assert settings.threshold is not None and settings.tolerance is not None
         if route == "steady":
-            state, rate = solve_steady(equations)
-            extras = {"growth_rate": rate.real, "frequency": rate.imag}
+            settled = solve_steady(equations, oscillations=self.oscillates or not self.is_compared(point))
         else:
-            state, time, steps = solve_transient(equations, settings.tolerance, settings.max_steps)
-            extras = {"end_time": time, "steps": steps}
-        value, quantities = self.measure(point, equations, state)
+            settled = solve_transient(equations, settings.tolerance, settings.max_steps)
+        if settled.oscillation is not None and not self.oscillates:
+            raise UndecidedError("the flow oscillates, and its label is defined for steady states")
+        value, quantities = self.measure(point, equations, settled)
         if fields is not None:
-            save_picture(fields, equations.space, state)
-        return Outcome(value >= settings.threshold, value - settings.threshold, quantities | extras)
+            save_picture(fields, equations.space, settled.state)
+        return Outcome(value >= settings.threshold, value - settings.threshold, quantities | settled.notes)

@@ -6,12 +6,12 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from hpcflow.core.arrays import Floats
 from hpcflow.core.outcome import Point
 from hpcflow.core.parameters import Parameter
 from hpcflow.fem.derived import heat_inflow, kinetic_energy
 from hpcflow.fem.mesh import Mesh, box_mesh
 from hpcflow.fem.problem import Condition, Problem, no_slip
+from hpcflow.fem.settled import Settled
 from hpcflow.flows.finite_element import FiniteElementFlow
 
 if TYPE_CHECKING:
@@ -37,9 +37,9 @@ def _problem(point: Point, refinement: int) -> Problem:
     )
 
 
-def _measure(point: Point, equations: "Equations", state: Floats) -> tuple[float, dict[str, float]]:
-    amplitude = math.sqrt(kinetic_energy(equations.space, state) / equations.space.area)
-    nusselt = heat_inflow(equations, state, "bottom") * point["height"] / point["width"]
+def _measure(point: Point, equations: "Equations", settled: Settled) -> tuple[float, dict[str, float]]:
+    amplitude = math.sqrt(kinetic_energy(equations.space, settled.state) / equations.space.area)
+    nusselt = heat_inflow(equations, settled.state, "bottom") * point["height"] / point["width"]
     return amplitude, {"amplitude": amplitude, "nusselt": nusselt}
 
 

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Mapping, Sequence
-from typing import Literal, Self
+from typing import Any, Literal, Self
 
 import numpy as np
 from pydantic import Field, model_validator
@@ -21,7 +21,7 @@ class Interval(Settings):
     min: float = Field(description="lowest value")
     max: float = Field(description="highest value")
     scale: Literal["linear", "log"] = Field(default="linear", description="log spreads points by exponent")
-    points: int | None = Field(default=None, ge=2, description="values on this axis in a first grid")
+    points: Any = Field(default=None, description="values on this axis in a first grid: how many, or a list")
 
     @model_validator(mode="after")
     def _check(self) -> Self:
@@ -32,7 +32,22 @@ class Interval(Settings):
         low, high = self._ends()
         if not 0 < high - low < math.inf:
             raise ValueError(f"the interval from {self.min!r} to {self.max!r} is too narrow or too wide")
+        listed = isinstance(self.points, list) and all(type(each) in (int, float) for each in self.points)
+        if self.points is not None and not ((listed or type(self.points) is int) and self.count >= 2):
+            raise ValueError(f"points must be a count of 2 or more, or a list of values, not {self.points!r}")
+        if listed and sorted({each for each in self.points if self.min <= each <= self.max}) != self.points:
+            raise ValueError(f"the points must rise, and lie from min ({self.min:g}) to max ({self.max:g})")
         return self
+
+    @property
+    def count(self) -> int:
+        """How many values this axis has in a first grid; 0 if it names none."""
+        return len(self.points) if isinstance(self.points, list) else self.points or 0
+
+    def grid(self) -> list[float]:
+        if isinstance(self.points, list):
+            return [float(each) for each in self.points]
+        return [self.value(x) for x in np.linspace(-1, 1, self.count).tolist()]
 
     def normalise(self, values: np.ndarray) -> np.ndarray:
         """Where `values` lie, with min at -1 and max at 1."""
@@ -70,7 +85,7 @@ class Box:
     @property
     def grid_shape(self) -> tuple[int, ...] | None:
         """The count on each axis of the first grid, if every axis has one."""
-        shape = tuple(interval.points for interval in self.intervals.values() if interval.points)
+        shape = tuple(interval.count for interval in self.intervals.values() if interval.count)
         return shape if len(shape) == len(self.names) else None
 
     def normalise(self, points: Sequence[Point]) -> np.ndarray:

@@ -17,7 +17,8 @@ BLOCK = 1024
 def first_design(box: Box, n: int, seed: int) -> list[Point]:
     """The axes' grid if it has `n` points, and otherwise a scrambled Sobol design."""
     if box.grid_shape and math.prod(box.grid_shape) == n:
-        return box.points(np.array(list(product(*(np.linspace(-1, 1, count) for count in box.grid_shape)))))
+        axes = (interval.grid() for interval in box.intervals.values())
+        return [dict(zip(box.names, values, strict=True)) for values in product(*axes)]
     return list(islice(space_filling(box, seed), n))
 
 

@@ -79,7 +79,7 @@ def _file_rows(path: Path, columns: Columns) -> Iterator[tuple[str, Mapping[str,
         raise _too_many()
     start, separator, headings = _header(path, lines, columns)
     places = _places(path, headings, columns)
-    rows = []
+    rows: list[tuple[int, dict[str, str]]] = []
     for number, cells in _records(lines, start + 1, separator):
         if cells == headings or (not rows and all(map(_is_unit, cells))):
             continue

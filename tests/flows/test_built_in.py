@@ -112,7 +112,7 @@ def test_auto_steps_in_time_where_the_routes_have_not_been_compared():
 
 
 def test_auto_steps_in_time_when_the_steady_route_fails(monkeypatch):
-    def broken(*_):
+    def broken(*_, **__):
         raise BreakdownError("no luck")
 
     monkeypatch.setattr("hpcflow.fem.steady.solve_steady", broken)

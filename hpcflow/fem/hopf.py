@@ -1,0 +1,77 @@
+"""The limit cycle that an unstable pair saturates in, to third order in its amplitude (Stuart-Landau)."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+from scipy.sparse.linalg import splu
+
+from hpcflow.core.arrays import Complexes, Floats
+from hpcflow.fem.eigen import Mode
+from hpcflow.fem.equations import Equations
+from hpcflow.fem.errors import UndecidedError
+
+
+def energy_over_cycle(equations: Equations, base: Floats, mode: Mode, growth: float) -> Floats:
+    """The kinetic energy above the base state's at evenly spaced phases, were the mode to grow at `growth`.
+
+    The state is base + |A|^2 mean + 2 Re(A shape + A^2 double), with A' = rate A + landau |A|^2 A.
+    """
+    space, free = equations.space, equations.free
+    jacobian, mass = equations.matrices(base)
+
+    def solved(shift: complex, load: Complexes) -> Complexes:
+        answer = np.zeros(space.size, complex)
+        answer[free] = _inverse(jacobian + shift * mass)(load[free])
+        return answer
+
+    shape = space.padded(mode.shape)
+    mean = solved(0, -_convection(equations, shape, shape.conj())).real
+    double = solved(2j * mode.rate.imag, -_convection(equations, shape, shape) / 2)
+    adjoint, transposed = shape[free].conj(), _inverse((jacobian + mode.rate * (1 + 1e-6) * mass).T)
+    for _ in range(2):  # So near the eigenvalue, inverse iteration converges at once.
+        adjoint = transposed(mass @ adjoint)
+    cubic = _convection(equations, shape, mean) + _convection(equations, shape.conj(), double)
+    landau = -(adjoint @ cubic[free]) / (adjoint @ (mass @ shape[free]))
+    if landau.real >= 0:
+        raise UndecidedError(
+            "the oscillation does not saturate at small amplitude; time stepping can follow it"
+        )
+
+    amplitudes = np.sqrt(-growth / landau.real) * np.exp(2j * np.pi * np.arange(64) / 64)
+    energies = []
+    for amplitude in amplitudes:
+        first, second = (
+            2 * (amplitude * shape).real,
+            abs(amplitude) ** 2 * mean + 2 * (amplitude**2 * double).real,
+        )
+        u, u1, u2 = (space.nodal(each)[:2].T for each in (base, first, second))
+        energies.append(np.sum((space.scalar_mass @ u) * (u1 + u2) + (space.scalar_mass @ u1) * u1 / 2))
+    return np.array(energies)
+
+
+def _convection(equations: Equations, first: Complexes, second: Complexes) -> Complexes:
+    """a.grad b + b.grad a, which is the residual's second derivative, since the residual is quadratic."""
+
+    def real(a: Floats, b: Floats) -> Floats:
+        size_a, size_b = (np.abs(each).max() or 1.0 for each in (a, b))
+        signs = [(1, 1), (-1, -1), (1, -1), (-1, 1)]
+        differences = [i * j * equations.residual(i * a / size_a + j * b / size_b) for i, j in signs]
+        return size_a * size_b * np.mean(differences, axis=0)
+
+    return (
+        real(first.real, second.real)
+        - real(first.imag, second.imag)
+        + 1j * (real(first.real, second.imag) + real(first.imag, second.real))
+    )
+
+
+def _inverse(matrix: Any) -> Callable[[Complexes], Complexes]:
+    """SuperLU, as PETSc's build is real. Scaled, the matrix keeps its fill-reducing order under pivoting."""
+    rows = 1 / abs(matrix).max(axis=1).toarray().ravel()
+    scaled = sparse.diags_array(rows) @ matrix
+    columns = 1 / abs(scaled).max(axis=0).toarray().ravel()
+    scaled = (scaled @ sparse.diags_array(columns)).astype(complex).tocsc()
+    factors = splu(scaled, "MMD_AT_PLUS_A", diag_pivot_thresh=1e-4, options={"SymmetricMode": True})
+    return lambda load: columns * factors.solve(rows * load)

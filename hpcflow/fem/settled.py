@@ -1,0 +1,53 @@
+"""Where a flow ends up: on a steady state, or in an oscillation."""
+
+from itertools import pairwise
+from typing import NamedTuple
+
+import numpy as np
+
+from hpcflow.core.arrays import Floats
+
+_FEWEST_CYCLES = 3
+_PERIODIC, _IRREGULAR = 0.02, 0.25  # how much the range may differ between two spells
+# An irregular oscillation counts once its range is this large: far more than is left of a start-up.
+_STRONG = 5e-3
+
+
+class Oscillation(NamedTuple):
+    """The mean of the kinetic energy, and its range (max - min) / mean."""
+
+    energy: float
+    energy_range: float
+
+
+class Settled(NamedTuple):
+    """A stable steady state; or an oscillation, and a state in it. `notes` are the route's own quantities."""
+
+    state: Floats
+    notes: dict[str, float]
+    oscillation: Oscillation | None = None
+
+
+def lasting_oscillation(times: Floats, energies: Floats) -> Oscillation | None:
+    """The oscillation of a history whose last two quarters are alike, and so neither growing nor dying out."""
+    ends = times[-1] - (times[-1] - times[0]) * np.array([0.5, 0.25, 0])
+    spells = [(start <= times) & (times <= end) for start, end in pairwise(ends)]
+    earlier, later = (_oscillation(times[spell], energies[spell]) for spell in spells)
+    if earlier is None or later is None:
+        return None
+    growth = later.energy_range / earlier.energy_range - 1
+    alike = -_PERIODIC < growth < (_IRREGULAR if earlier.energy_range > _STRONG else _PERIODIC)
+    return later if alike and abs(later.energy / earlier.energy - 1) < 0.1 * later.energy_range else None
+
+
+def _oscillation(times: Floats, energies: Floats) -> Oscillation | None:
+    """Over the whole cycles of a spell, if it has a few and the steps resolve them."""
+    if len(times) < 8 * _FEWEST_CYCLES:
+        return None
+    above = energies > np.trapezoid(energies, times) / np.ptp(times)
+    rises = np.flatnonzero(above[1:] & ~above[:-1])
+    if not _FEWEST_CYCLES < len(rises) < len(times) / 6:
+        return None
+    cycles = slice(rises[0], rises[-1] + 1)
+    mean = float(np.trapezoid(energies[cycles], times[cycles]) / np.ptp(times[cycles]))
+    return Oscillation(mean, float(np.ptp(energies[cycles]) / mean))

@@ -1,0 +1,59 @@
+"""The search for the leading mode, against every eigenvalue of a problem that is small enough to have them all."""
+
+import numpy as np
+import pytest
+from scipy.linalg import eigvals
+from scipy.sparse.linalg import eigs
+
+from hpcflow.fem.continuation import raised
+from hpcflow.fem.eigen import Mode, sharpen, survey
+from hpcflow.fem.equations import Equations
+from hpcflow.fem.mesh import box_mesh
+from hpcflow.fem.problem import Condition, Problem, no_slip
+
+
+def side_heated(rayleigh, prandtl, width, cells):
+    mesh = box_mesh(
+        *(
+            side * (1 - np.cos(np.linspace(0, np.pi, n + 1))) / 2
+            for side, n in zip((width, 1), cells, strict=True)
+        )
+    )
+    conditions = (*no_slip(*mesh.boundaries), Condition("left", "T", 0.5), Condition("right", "T", -0.5))
+    return Equations(
+        Problem(mesh, "continuous", conditions, (prandtl / rayleigh) ** 0.5, (rayleigh * prandtl) ** -0.5)
+    )
+
+
+def base_and_rates(equations):
+    base = raised(equations, np.zeros(equations.space.size), 0, 1, 1e-10)
+    jacobian, mass = equations.matrices(base)
+    inverses = eigvals(np.linalg.solve(jacobian.toarray(), mass.toarray()))
+    return base, -1 / inverses[abs(inverses) > 1e-5]
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_the_survey_finds_the_rightmost_of_all_eigenvalues(seed):
+    rayleigh, prandtl, width = np.exp(
+        np.random.default_rng(seed).uniform(np.log([1e3, 0.1, 0.2]), np.log([1e6, 50, 2]))
+    )
+    equations = side_heated(rayleigh, prandtl, width, (6, 8))
+    base, rates = base_and_rates(equations)
+    assert survey(equations, base)[0].rate.real == pytest.approx(rates.real.max(), rel=1e-3)
+
+
+def test_an_unstable_pair_far_from_zero_is_not_hidden_by_the_stable_modes_near_it():
+    equations = side_heated(3e9, 7.1, 0.051, (6, 40))
+    base = raised(equations, np.zeros(equations.space.size), 0, 1, 1e-10)
+    jacobian, mass = equations.matrices(base)
+
+    def nearest(shift, count):
+        return eigs(-jacobian + 0j, count, mass + 0j, sigma=shift, return_eigenvectors=False, rng=0)
+
+    found = survey(equations, base)[0]
+    assert nearest(0, 20).real.max() < 0 < found.rate.real
+    assert found.rate.imag > 100 * abs(nearest(0, 1)[0])
+    rough = Mode(found.rate * 1.001, found.shape + 1e-2 * np.abs(found.shape).max())
+    assert sharpen(equations, base, [rough])[0].rate == pytest.approx(
+        nearest(found.rate + 0.01, 1)[0], rel=1e-5
+    )

@@ -1,0 +1,27 @@
+import numpy as np
+import pytest
+
+from hpcflow.fem.settled import lasting_oscillation
+
+TIMES = np.sort(np.random.default_rng(0).uniform(0, 200, 4000))
+
+
+def test_a_cycle_has_its_mean_and_range():
+    found = lasting_oscillation(TIMES, 3 + np.exp(-TIMES / 5) + 0.003 * np.sin(TIMES))
+    assert found == pytest.approx((3, 0.002), rel=2e-3)
+
+
+@pytest.mark.parametrize(
+    "energies",
+    [
+        3 + 0.1 * np.exp(-0.002 * TIMES) * np.sin(TIMES),
+        3 + 0.001 * np.exp(0.002 * TIMES) * np.sin(TIMES),
+        3 + 1e-3 * TIMES + 0.1 * np.sin(TIMES),
+        3 + 0.1 * np.sin(TIMES / 10),
+        3 + 1e-3 * (-1) ** np.arange(len(TIMES)),
+        np.full(len(TIMES), 3.0),
+    ],
+    ids=["dying out", "growing", "drifting", "too few cycles", "the rule's ringing", "steady"],
+)
+def test_what_has_not_settled_into_an_oscillation_is_none(energies):
+    assert lasting_oscillation(TIMES, energies) is None
