@@ -1,6 +1,6 @@
-"""Wall time and memory of `hpcflow simulate` and of its report, start-up included. Linux only.
+"""Time and memory of `hpcflow simulate` and of its report, start-up included. Linux only.
 
-    python bench/simulate.py              every case; about two minutes, and 17 GB of temporary disk
+    python bench/simulate.py              every case; a few minutes, and 17 GB of temporary disk
     python bench/simulate.py paper        some of: small, paper, tenfold, wide
 
 Memory is the peak over all of a command's processes together. `shared once` counts a page that several of
@@ -8,6 +8,7 @@ them map once (PSS), as a job's limit does; `summed` counts it in each (RSS).
 """
 
 import argparse
+import os
 import re
 import subprocess
 import sys
@@ -36,18 +37,23 @@ def kilobytes(pid: int) -> tuple[int, int]:
     return sum(pss for pss, _ in parts), sum(rss for _, rss in parts)
 
 
+def cpu_seconds() -> float:
+    return os.times().children_user + os.times().children_system
+
+
 def measure(name: str, launcher: str, *words: str) -> None:
-    start, peaks = time.perf_counter(), [(0, 0)]
+    start, spent, peaks = time.perf_counter(), cpu_seconds(), [(0, 0)]
     job = subprocess.Popen([*launcher.split(), sys.executable, "-m", "hpcflow", *words], stdout=sys.stderr)
     while job.poll() is None:
         peaks.append(kilobytes(job.pid))
         with suppress(subprocess.TimeoutExpired):
-            job.wait(0.25)
+            job.wait(0.5)
     if job.returncode:
         sys.exit(f"{name} failed")
     shared, summed = (max(each) * 1024 / 1e6 for each in zip(*peaks, strict=True))
     seconds = time.perf_counter() - start
-    print(f"{name:<16} {seconds:6.1f} s, {shared:4.0f} MB shared once, {summed:4.0f} MB summed", flush=True)
+    times = f"{seconds:6.1f} s, {cpu_seconds() - spent:6.1f} s of CPU"
+    print(f"{name:<16} {times}, {shared:4.0f} MB shared once, {summed:4.0f} MB summed", flush=True)
 
 
 def main() -> None:

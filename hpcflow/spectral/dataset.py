@@ -25,7 +25,7 @@ SERIES = Diagnostics._fields
 SNAPSHOTS = ("vorticity", *SERIES)
 MODES, STEPS = STATE = ("restart/modes", "restart/steps")
 
-_BLOCK = 2**20  # values held at a time
+_BLOCK = 2**18  # values held at a time
 _MEANINGS = {
     "vorticity": "vorticity, v_x - u_y",
     "kinetic_energy": "kinetic energy, <|u|^2> / 2",

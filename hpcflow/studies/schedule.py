@@ -13,7 +13,7 @@ from hpcflow.spectral.dataset import SimulationSettings
 from hpcflow.studies.segments import Segment, piece, segment_file, unstarted
 
 # A segment is about this large and this long at most, so memory is flat and a kill costs little.
-_BYTES, _SECONDS = 8e6, 2.0
+_BYTES, _SECONDS = 4e6, 2.0
 _SECONDS_A_TIME_UNIT = 1.1e-4  # on 32 x 32; it goes as grid^4 where Re rises to fill the grid
 
 

@@ -12,7 +12,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
-from safetensors.numpy import load_file, save
+from safetensors import safe_open
+from safetensors.numpy import save
 
 from hpcflow.core.arrays import Floats
 from hpcflow.core.errors import HpcflowError
@@ -128,5 +129,6 @@ class Stepping:
             with Dataset.read(self.out) as dataset:
                 modes, steps = (dataset[name][segment.members] for name in STATE)
         else:
-            modes, steps = map(load_file(segment_file(self.parts, segment.after)).__getitem__, STATE)
+            with safe_open(segment_file(self.parts, segment.after), "numpy") as file:
+                modes, steps = map(file.get_tensor, STATE)
         return State(modes.view(np.complex128)[..., 0], steps)

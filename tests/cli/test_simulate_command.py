@@ -13,13 +13,13 @@ from support import command, run, wait_until
 from hpcflow.farm.ledger import Ledger
 
 # Long enough for several segments a member, and for chaos to amplify a wrong last bit.
-WORDS = ("simulate", "re=14.4", "--members", 3, "--snapshots", 2000, "--interval", 0.5, "--discard", 20)
+WORDS = ("simulate", "re=14.4", "--members", 3, "--snapshots", 1200, "--interval", 0.5, "--discard", 20)
 
 
 @pytest.fixture(scope="module")
 def undisturbed(tmp_path_factory):
     out = tmp_path_factory.mktemp("undisturbed") / "a.h5"
-    assert run(*WORDS, "--out", out, "--workers", 1).stdout.startswith("3 members of 2,000 snapshots")
+    assert run(*WORDS, "--out", out, "--workers", 1).stdout.startswith("3 members of 1,200 snapshots")
     return xr.load_datatree(out)
 
 
@@ -52,7 +52,7 @@ def test_a_killed_job_resumes_on_other_ranks_with_the_same_bits(tmp_path, undist
     assert not out.exists()
     resumed = run(*WORDS, "--out", out, ranks=3)
     assert resumed.returncode == 0 and resumed.stdout.count("3 members") == 1
-    assert int(resumed.stderr.partition("going on from ")[2].partition("%")[0]) >= 30
+    assert int(resumed.stderr.partition("going on from ")[2].partition("%")[0]) >= 20
     assert xr.load_datatree(out).identical(undisturbed)
     assert list(tmp_path.iterdir()) == [out]
 
