@@ -38,9 +38,8 @@ def vorticity(space: Space, state: Floats) -> Floats:
 
 def stream_function(space: Space, state: Floats) -> Floats:
     """The nodal field whose gradient is nearest (-v, u). It is zero at the first node."""
-    gradients = np.einsum("aqn,adqc->dqcn", space.table[1:], space.inverse_jacobian)
-    weighted = space.geometry[0][..., None] * gradients
-    u, v = space.fields_at_points(state)[:2, 0]
-    load = np.bincount(space.mesh.cells.ravel(), np.einsum("dqcn,dqc->cn", weighted, [-v, u]).ravel())
-    stiffness = space.scalar_matrix(np.einsum("dqci,dqcj->cij", weighted, gradients))
-    return np.concatenate([[0.0], spsolve(stiffness[1:, 1:], load[1:], permc_spec="MMD_AT_PLUS_A")])
+    u, v = space.geometry[0] * space.fields_at_points(state)[:2, 0]
+    load = np.bincount(
+        space.mesh.cells.ravel(), np.einsum("dqcn,dqc->cn", space.gradients(), [-v, u]).ravel()
+    )
+    return np.concatenate([[0.0], spsolve(space.stiffness()[1:, 1:], load[1:], permc_spec="MMD_AT_PLUS_A")])

@@ -1,7 +1,7 @@
 """The leading modes of a steady state: rates s with s M x = -J x, at any frequency."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -9,6 +9,7 @@ import numpy as np
 from hpcflow.core.arrays import Complexes, Floats
 from hpcflow.fem.arnoldi import Arnoldi
 from hpcflow.fem.equations import Equations
+from hpcflow.fem.newton import iterate
 from hpcflow.fem.space import Space
 
 # A mode is ruled out once it would have had to make up less than 10^-this of a random start.
@@ -16,6 +17,7 @@ _DECADES = 5
 # One real shift serves the frequencies within this factor of it.
 _REACH = 3.0
 _GUESSED, _FOUND, _SHARP = 1e-3, 1e-5, 1e-6  # relative residuals
+_RATE_ERROR = 1e-8
 _MOST_CONTENDERS = 3
 
 
@@ -73,7 +75,7 @@ def sharpen(equations: Equations, state: Floats, guesses: Sequence[Mode]) -> lis
         ]
         left = [guess for guess in left if all(guess is not each for each in group)]
         start = np.sum([guess.shape.real / np.linalg.norm(guess.shape.real) for guess in group], axis=0)
-        arnoldi = Arnoldi(equations, state, shift_for(group), start)
+        arnoldi = Arnoldi(equations, state, _shift_for(group), start)
         for _ in arnoldi.grow(2 * len(group) + 1):
             nearest = {int(np.abs(arnoldi.rates - guess.rate).argmin()) for guess in group}
             if all(arnoldi.residuals[i] < _SHARP for i in nearest):
@@ -83,7 +85,30 @@ def sharpen(equations: Equations, state: Floats, guesses: Sequence[Mode]) -> lis
     return sorted(modes, key=lambda mode: -mode.rate.real)
 
 
-def shift_for(modes: Sequence[Mode]) -> float:
+def polish(equations: Equations, state: Floats, guess: Mode, inverse: Callable[[Floats], Floats]) -> Mode:
+    """The real mode next to `guess`, by Newton's method on the pair, with an approximate `inverse` of J.
+
+    It needs no factorisation of its own, and breaks down where `sharpen` would not.
+    """
+    space = equations.space
+    shape = guess.direction(space)
+    load = space.mass(shape)
+    response = inverse(load)
+
+    def correction(pair: Floats) -> Floats:
+        shape, rate = pair[:-1], pair[-1]
+        step = -inverse(equations.jacobian_times(state, shape) + rate * space.mass(shape))
+        change = (load @ step) / (load @ response)
+        return np.append(step - change * response, change)
+
+    weights = np.append(space.lumped_mass, (_SHARP / _RATE_ERROR) ** 2)
+    pair = iterate(
+        correction, lambda _: None, np.append(shape, guess.rate.real), weights, _SHARP, patience=1
+    ).state
+    return Mode(complex(pair[-1]), pair[: space.nodal_size])
+
+
+def _shift_for(modes: Sequence[Mode]) -> float:
     """A real shift to the right of these modes, which sets them apart from the rest."""
     return max(max(2 * mode.rate.real, mode.rate.imag, 0.0) for mode in modes)
 

@@ -38,7 +38,6 @@ class Equations:
         perturbation = self._on_boundary([each.perturbation for each in problem.conditions])
         values = self._on_boundary([each.value for each in problem.conditions])
         self._boundary_values = (values + problem.imperfection * perturbation)[self.fixed]
-        self._factorised: tuple[object, float, Floats] = (None, math.nan, values)
 
     def changed(self, **changes: Any) -> "Equations":
         """The equations of the same problem with other attributes."""
@@ -73,12 +72,14 @@ class Equations:
 
     def factorise(self, state: Floats, shift: float = 0.0) -> None:
         """Factorise J + shift M at the state, for `solve`, unless that is the factorisation at hand."""
-        token, held_shift, held_at = self._factorised
-        nodal = self.space.nodal(state)
-        if token is self.solver.token and shift == held_shift and np.abs(nodal - held_at).max() < 1e-11:
-            return
-        self.solver.factorise(self._jacobian.at(state, self._diffusion, shift))
-        self._factorised = (self.solver.token, shift, nodal.copy())
+        key = (self._diffusion.tobytes(), shift, self.space.nodal(state).tobytes())
+        if key != self.solver.token:
+            self.solver.factorise(self._jacobian.at(state, self._diffusion, shift), key)
+
+    def jacobian_times(self, state: Floats, change: Floats) -> Floats:
+        """J at the state times a change. A central difference is exact, since F is quadratic."""
+        size = np.abs(change).max() or 1.0
+        return size / 2 * (self.residual(state + change / size) - self.residual(state - change / size))
 
     def solve(self, load: Floats) -> Floats:
         """Apply the latest factorisation's inverse. The answer is zero at the fixed unknowns."""

@@ -1,5 +1,8 @@
 """Sparse direct solves: MUMPS, through PETSc, on a pattern that is fixed once."""
 
+import ctypes
+import platform
+
 import petsc4py
 from mpi4py import MPI  # Before PETSc, which would start MPI with too low a thread level for the farm.
 
@@ -8,6 +11,12 @@ from hpcflow.fem.errors import BreakdownError
 
 petsc4py.init(["hpcflow", "-no_signal_handler"], comm=MPI.COMM_SELF)
 from petsc4py import PETSc  # noqa: E402
+
+if platform.libc_ver()[0] == "glibc":
+    # MUMPS frees and claims its workspace at every factorisation. Kept on the heap, it needs no fresh pages.
+    _TRIM_THRESHOLD, _MMAP_MAX = -1, -4
+    ctypes.CDLL(None).mallopt(_TRIM_THRESHOLD, 2**28)
+    ctypes.CDLL(None).mallopt(_MMAP_MAX, 0)
 
 # MUMPS's integer controls, by number, and its errors for too little working room.
 _PERMUTATION, _ORDERING, _SCALING, _EXTRA_ROOM, _LOAD_FORMAT = 6, 7, 8, 14, 20
@@ -32,14 +41,16 @@ class DirectSolver:
         self._gather, self._whole = PETSc.Scatter.toAll(self._part)
         self._comm, self._room = comm, _FIRST_ROOM
         self._lu = self._new_lu()
-        self.token = object()  # stands for the factorisation at hand
+        self.token: object = None
 
-    def factorise(self, values: Floats) -> None:
-        self.token = object()
+    def factorise(self, values: Floats, token: object) -> None:
+        """`token` then names the factorisation at hand."""
+        self.token = None
         self.matrix.setValuesCOO(values)
         while True:
             self._lu.setUp()
             if (error := self._lu.getFactorMatrix().getMumpsInfog(1)) >= 0:
+                self.token = token
                 return
             retry = error in _OUT_OF_ROOM and self._room < _MOST_ROOM
             self._room *= 4 if retry else 1

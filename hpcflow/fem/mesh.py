@@ -2,12 +2,13 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 from scipy import sparse
 
-from hpcflow.core.arrays import Floats, Indices
+from hpcflow.core.arrays import Complexes, Floats, Indices
 from hpcflow.fem.elements import QUADRILATERAL, Element
 
 type Region = Callable[[Floats, Floats], Any]
@@ -49,6 +50,17 @@ class Mesh:
     def hierarchy(self) -> list["Mesh"]:
         """The meshes that this one was refined from, coarsest first, and itself."""
         return [*(self.coarser.hierarchy() if self.coarser else []), self]
+
+    @cached_property
+    def from_coarsest(self) -> Any:
+        """The matrix that carries nodal values up from the first mesh of the hierarchy."""
+        if self.coarser is None:
+            return sparse.eye_array(len(self.nodes), format="csr")
+        return self.from_coarser @ self.coarser.from_coarsest
+
+    def carried_up(self, nodal: Complexes) -> Complexes:
+        """Values (fields, nodes) on the first mesh of the hierarchy, on this one."""
+        return (self.from_coarsest @ nodal.T).T
 
     def moved(self, places: Callable[["Mesh"], Floats]) -> "Mesh":
         """The hierarchy with the nodes of each mesh at the `places` that are given for it."""
@@ -113,4 +125,6 @@ def _interpolation(sources: Indices, targets: Indices, weights: Floats) -> Any:
     _, first = np.unique(targets, return_index=True)
     cell, local = np.divmod(first, len(weights))
     starts = sources.shape[1] * np.arange(len(first) + 1)
-    return sparse.csr_array((weights[local].ravel(), sources[cell].ravel(), starts))
+    matrix = sparse.csr_array((weights[local].round(14).ravel(), sources[cell].ravel(), starts))
+    matrix.eliminate_zeros()
+    return matrix

@@ -8,7 +8,7 @@ from hpcflow.core.arrays import Floats
 from hpcflow.fem.equations import Equations
 from hpcflow.fem.errors import BreakdownError
 
-TOLERANCE = 1e-10
+TOLERANCE = 1e-9
 
 # A factorisation costs ten to fifteen solves, so it is renewed once steps shrink more slowly than this.
 _SLOW_CONTRACTION = 0.5
@@ -106,13 +106,23 @@ def steady_state(
     tolerance: float,
     share: float = 1.0,
     patience: int = _MOST_FACTORISATIONS,
+    inverse: Callable[[Floats], Floats] | None = None,
 ) -> Floats:
-    """The steady state near `guess`, with `share` of the boundary values, from the latest factorisation."""
+    """The steady state near `guess`, with `share` of the boundary values.
+
+    It starts with an approximate `inverse` of the Jacobian, or else with the latest factorisation.
+    """
+    solve = inverse or equations.solve
+
+    def factorise(state: Floats) -> None:
+        nonlocal solve
+        equations.factorise(state)
+        solve = equations.solve
+
+    def correction(state: Floats) -> Floats:
+        return -solve(equations.residual(state))
+
+    start = equations.with_boundary_values(guess, share)
     return iterate(
-        lambda state: -equations.solve(equations.residual(state)),
-        equations.factorise,
-        equations.with_boundary_values(guess, share),
-        equations.space.lumped_mass,
-        tolerance,
-        patience=patience,
+        correction, factorise, start, equations.space.lumped_mass, tolerance, patience=patience
     ).state

@@ -63,6 +63,15 @@ class Space:
         rows, columns = np.repeat(cells, cells.shape[1], axis=1), np.tile(cells, cells.shape[1])
         return sparse.csr_array((by_cell.ravel(), (rows.ravel(), columns.ravel())))
 
+    def gradients(self) -> Floats:
+        """Each basis function's x and y derivatives: (2, points, cells, nodes a cell)."""
+        return np.einsum("aqn,adqc->dqcn", self.table[1:], self.inverse_jacobian)
+
+    def stiffness(self) -> Any:
+        """The matrix of minus the Laplacian, for one nodal field."""
+        gradients = self.gradients().reshape(-1, *self.mesh.cells.shape).transpose(1, 0, 2)
+        return self.scalar_matrix(gradients.mT @ (np.tile(self.geometry[0].T, 2)[..., None] * gradients))
+
     def mass(self, state: Floats) -> Floats:
         """The mass matrix times a state."""
         return self.padded(np.array([self.scalar_mass @ field for field in self.nodal(state)]))

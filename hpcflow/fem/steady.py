@@ -3,22 +3,36 @@
 Every search runs on the coarsest mesh of the hierarchy. States and rates are converged on the problem's own.
 """
 
+from contextlib import suppress
+from typing import NamedTuple
+
 import numpy as np
 
 from hpcflow.core.arrays import Floats
 from hpcflow.fem.branch import follow
 from hpcflow.fem.continuation import GUESS_TOLERANCE, raised
 from hpcflow.fem.derived import kinetic_energy
-from hpcflow.fem.eigen import Mode, sharpen, shift_for, survey
+from hpcflow.fem.eigen import Mode, polish, sharpen, survey
 from hpcflow.fem.equations import Equations
 from hpcflow.fem.errors import BreakdownError, UndecidedError
 from hpcflow.fem.hopf import energy_over_cycle
 from hpcflow.fem.newton import TOLERANCE, steady_state
 from hpcflow.fem.settled import Oscillation, Settled
+from hpcflow.fem.two_grid import Inverse, two_grid_inverse, two_grids_suffice
 
 # A state within this share of a stable one's decay rate has its stability, and nearly its Jacobian.
 _NEARBY = 0.01
+# Coarse rates decide a question if they settle it by this many times their known error.
+_CLEARLY = 4
 _RETREAT = 0.9  # the share of the boundary values from which a finer mesh is continued, if a guess fails
+
+
+class _Twins(NamedTuple):
+    """A state on the problem's own mesh, and its twin on the coarsest, with the twin's leading modes."""
+
+    fine: Floats
+    coarse: Floats
+    coarse_modes: list[Mode]
 
 
 def solve_steady(equations: Equations, oscillations: bool = True) -> Settled:
@@ -27,85 +41,102 @@ def solve_steady(equations: Equations, oscillations: bool = True) -> Settled:
     Without `oscillations`, no fast one is sought: for ranges in which time stepping has shown none.
     """
     perfect = equations.changed(imperfection=0.0)
-    coarse = perfect.coarsest()
-    coarse_base = raised(coarse, np.zeros(coarse.space.size), 0.0, 1.0, TOLERANCE)
-    guesses = survey(coarse, coarse_base, oscillations)
-    base = _base_state(perfect, coarse_base, 0.0 if guesses[0].rate.imag else shift_for(guesses))
-    mode = _leading_mode(perfect, base, guesses)
-    coarse_mode = min(guesses, key=lambda guess: abs(guess.rate - mode.rate))
+    base = _base_state(perfect, oscillations)
+    mode = _leading_mode(perfect, base)
+    coarse_mode = min(base.coarse_modes, key=lambda guess: abs(guess.rate - mode.rate))
     notes = {"growth_rate": mode.rate.real, "frequency": mode.rate.imag}
     imperfect = equations.problem.imperfection != 0
 
     if mode.is_stable and not imperfect:
-        return Settled(base, notes)
+        return Settled(base.fine, notes)
     if mode.rate.imag and not mode.is_stable:
         if imperfect or not coarse_mode.rate.imag:
             raise UndecidedError(
                 "the base state is unstable to an oscillation, which time stepping can follow"
             )
-        extra = energy_over_cycle(coarse, coarse_base, coarse_mode, mode.rate.real)
-        energy = kinetic_energy(equations.space, base) + float(extra.mean())
-        return Settled(base, notes, Oscillation(energy, float(np.ptp(extra)) / energy))
-    return Settled(_beside_base(equations, base, mode, coarse_base, coarse_mode, oscillations), notes)
+        extra = energy_over_cycle(perfect.coarsest(), base.coarse, coarse_mode, mode.rate.real)
+        energy = kinetic_energy(equations.space, base.fine) + float(extra.mean())
+        return Settled(base.fine, notes, Oscillation(energy, float(np.ptp(extra)) / energy))
+    return Settled(_beside_base(equations, base, mode, coarse_mode, oscillations), notes)
 
 
-def _base_state(equations: Equations, coarse_base: Floats, shift: float) -> Floats:
+def _base_state(equations: Equations, oscillations: bool) -> _Twins:
+    coarse = equations.coarsest()
+    rest = np.zeros(coarse.space.size)
+    coarse_base = raised(coarse, rest, 0.0, 1.0, TOLERANCE)
+    modes = survey(coarse, coarse_base, oscillations)
     try:
-        return _converged_up(equations, coarse_base, 1.0, shift)
+        base = _converged_up(equations, coarse_base, 1.0)
     except BreakdownError:
         # Where the state has a soft mode, such as a row of cells that can slide, the meshes differ too much.
-        coarse = equations.coarsest()
-        weaker = raised(coarse, np.zeros(coarse.space.size), 0.0, _RETREAT, GUESS_TOLERANCE)
-        return raised(equations, _converged_up(equations, weaker, _RETREAT, 0.0), _RETREAT, 1.0, TOLERANCE)
+        weaker = _converged_up(equations, raised(coarse, rest, 0.0, _RETREAT, GUESS_TOLERANCE), _RETREAT)
+        base = raised(equations, weaker, _RETREAT, 1.0, TOLERANCE)
+    return _Twins(base, coarse_base, modes)
 
 
-def _beside_base(
-    equations: Equations, base: Floats, mode: Mode, coarse_base: Floats, coarse_mode: Mode, oscillations: bool
-) -> Floats:
-    """The stable steady state that the imperfection leads to."""
-    space, coarse = equations.space, equations.coarsest()
-    if coarse_mode.rate.imag:
-        coarse.factorise(coarse_base)
-        coarse_state = steady_state(coarse, coarse_base, GUESS_TOLERANCE)
-    else:
-        coarse_state = follow(coarse, coarse_base, coarse_mode, mode.rate.real)
-    departure = space.padded(_carried_up(equations, coarse.space.nodal(coarse_state - coarse_base)))
-    if space.norm(departure) < -_NEARBY * mode.rate.real:
-        return steady_state(equations, base, TOLERANCE)
-
-    equations.factorise(base + departure)
-    state = steady_state(equations, base + departure, TOLERANCE)
-    if not mode.is_stable and (state - base) @ space.mass(departure) <= 0:
-        raise BreakdownError("Newton's method left the side that the imperfection favours")
-    if not _leading_mode(equations, state, survey(coarse, coarse_state, oscillations)).is_stable:
-        raise UndecidedError("the steady state along the leading mode is itself unstable")
-    return state
-
-
-def _converged_up(equations: Equations, state: Floats, share: float, shift: float) -> Floats:
-    """Converge the coarsest mesh's steady state on each finer mesh in turn.
-
-    The shift is the one that the eigenvalue will need, so that a guess that is exact costs no factorisation.
-    """
-    finest, space = equations.problem.mesh, equations.coarsest().space
+def _converged_up(equations: Equations, coarse_state: Floats, share: float) -> Floats:
+    """A steady state of the coarsest mesh, converged on the finest: at once, or on each mesh in turn."""
+    finest, state, space = equations.problem.mesh, coarse_state, equations.coarsest().space
+    if two_grids_suffice(equations, coarse_state):
+        guess = equations.space.padded(finest.carried_up(space.nodal(coarse_state)))
+        return steady_state(
+            equations, guess, TOLERANCE, share, inverse=two_grid_inverse(equations, guess, coarse_state)
+        )
     for mesh in finest.hierarchy()[1:]:
         finer = equations if mesh is finest else equations.changed(mesh=mesh)
         guess, space = finer.space.padded((mesh.from_coarser @ space.nodal(state).T).T), finer.space
-        finer.factorise(guess, shift)
+        finer.factorise(guess)
         state = steady_state(finer, guess, TOLERANCE if mesh is finest else GUESS_TOLERANCE, share)
     return state
 
 
-def _leading_mode(equations: Equations, state: Floats, coarse_modes: list[Mode]) -> Mode:
-    fields = equations.space.fields
-    guesses = [
-        Mode(rate, _carried_up(equations, shape.reshape(fields, -1)).ravel()) for rate, shape in coarse_modes
-    ]
-    return sharpen(equations, state, guesses)[0]
+def _leading_mode(equations: Equations, state: _Twins) -> Mode:
+    """A real mode is polished with the factorisations at hand. Failing that, Arnoldi takes a new one."""
+    space, coarse_modes = equations.space, state.coarse_modes
+    if space.mesh.coarser is None:
+        return sharpen(equations, state.fine, coarse_modes)[0]
+    first, *others = (
+        Mode(rate, space.mesh.carried_up(shape.reshape(space.fields, -1)).ravel())
+        for rate, shape in coarse_modes
+    )
+    if not first.rate.imag:
+        inverse: Inverse = equations.solve
+        if two_grids_suffice(equations, state.coarse):
+            inverse = two_grid_inverse(equations, state.fine, state.coarse, 0.99 * first.rate.real)
+        with suppress(BreakdownError):
+            mode = polish(equations, state.fine, first, inverse)
+            error = abs(mode.rate - first.rate)
+            if all(other.rate.real < mode.rate.real - _CLEARLY * error for other in others):
+                return mode
+    return sharpen(equations, state.fine, [first, *others])[0]
 
 
-def _carried_up[A: np.ndarray](equations: Equations, nodal: A) -> A:
-    """Nodal values (fields, nodes) of the coarsest mesh, on the finest."""
-    for mesh in equations.problem.mesh.hierarchy()[1:]:
-        nodal = (mesh.from_coarser @ nodal.T).T
-    return nodal
+def _beside_base(
+    equations: Equations, base: _Twins, mode: Mode, coarse_mode: Mode, oscillations: bool
+) -> Floats:
+    """The stable steady state that the imperfection leads to."""
+    space, coarse = equations.space, equations.coarsest()
+    if coarse_mode.rate.imag:
+        coarse.factorise(base.coarse)
+        coarse_state = steady_state(coarse, base.coarse, GUESS_TOLERANCE)
+    else:
+        coarse_state = follow(coarse, base.coarse, coarse_mode, mode.rate.real)
+    departure = space.padded(space.mesh.carried_up(coarse.space.nodal(coarse_state - base.coarse)))
+    guess, offset = base.fine + departure, mode.rate.real - coarse_mode.rate.real
+    nearby = space.norm(departure) < -_NEARBY * mode.rate.real
+
+    inverse = None
+    if two_grids_suffice(equations, coarse_state):
+        inverse = two_grid_inverse(equations, guess, coarse_state, -offset)
+    elif not nearby or two_grids_suffice(equations, base.coarse):
+        equations.factorise(guess)
+    state = steady_state(equations, guess, TOLERANCE, inverse=inverse)
+    if nearby:
+        return state
+    if not mode.is_stable and (state - base.fine) @ space.mass(departure) <= 0:
+        raise BreakdownError("Newton's method left the side that the imperfection favours")
+    modes = survey(coarse, coarse_state, oscillations)
+    clearly_stable = not oscillations and modes[0].rate.real < -_CLEARLY * abs(offset)
+    if not (clearly_stable or _leading_mode(equations, _Twins(state, coarse_state, modes)).is_stable):
+        raise UndecidedError("the steady state along the leading mode is itself unstable")
+    return state

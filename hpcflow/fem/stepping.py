@@ -89,7 +89,7 @@ class _TrapezoidRule:
 
         start = equations.with_boundary_values(guess, ramp(time))
         start[equations.space.nodal_size :] = level.state[equations.space.nodal_size :]
-        if self._token is not equations.solver.token:
+        if self._token is None or self._token is not equations.solver.token:
             self._factorise(start)
         state, solves, contraction, _ = iterate(
             correction,

@@ -3,13 +3,15 @@
 import numpy as np
 import pytest
 from scipy.linalg import eigvals
-from scipy.sparse.linalg import eigs
+from scipy.sparse.linalg import LinearOperator, eigs, splu
 
+import hpcflow
 from hpcflow.fem.continuation import raised
 from hpcflow.fem.eigen import Mode, sharpen, survey
 from hpcflow.fem.equations import Equations
 from hpcflow.fem.mesh import box_mesh
 from hpcflow.fem.problem import Condition, Problem, no_slip
+from hpcflow.fem.steady import solve_steady
 
 
 def side_heated(rayleigh, prandtl, width, cells):
@@ -48,7 +50,9 @@ def test_an_unstable_pair_far_from_zero_is_not_hidden_by_the_stable_modes_near_i
     jacobian, mass = equations.matrices(base)
 
     def nearest(shift, count):
-        return eigs(-jacobian + 0j, count, mass + 0j, sigma=shift, return_eigenvectors=False, rng=0)
+        factors = splu((jacobian + shift * mass + 0j * mass).tocsc())
+        inverse = LinearOperator(mass.shape, lambda vector: factors.solve(mass @ vector), dtype=complex)
+        return shift - 1 / eigs(inverse, count, tol=1e-8, return_eigenvectors=False, rng=0)
 
     found = survey(equations, base)[0]
     assert nearest(0, 20).real.max() < 0 < found.rate.real
@@ -57,3 +61,14 @@ def test_an_unstable_pair_far_from_zero_is_not_hidden_by_the_stable_modes_near_i
     assert sharpen(equations, base, [rough])[0].rate == pytest.approx(
         nearest(found.rate + 0.01, 1)[0], rel=1e-5
     )
+
+
+@pytest.mark.parametrize("rayleigh", [900, 1514.2, 2500])
+def test_a_mode_that_is_polished_on_two_grids_is_arnoldis_on_the_fine_one(rayleigh):
+    flow = hpcflow.flows()["rayleigh-benard"]
+    equations = Equations(flow.problem(flow.point({"Ra": rayleigh, "delta": 0}), -1))
+    base, notes, _ = solve_steady(equations)
+    conduction = equations.space.padded(np.outer([0, 0, 1], 0.5 - equations.space.mesh.nodes[:, 1] / 2))
+    assert notes["growth_rate"] == pytest.approx(survey(equations, conduction)[0].rate.real, abs=1e-7)
+    equations.factorise(base)
+    assert equations.space.norm(equations.solve(equations.residual(base))) < 1e-8
