@@ -14,14 +14,16 @@ _MOST_VECTORS = 400
 class Arnoldi:
     """The Krylov space of (J + shift M)^-1 M, whose eigenvalues are 1 / (shift - rate).
 
-    After each round of `grow`, `rates` holds the Ritz rates of frequency zero or more, and `residuals`
+    `start` holds nodal values. After each round of `grow`, `rates` holds the Ritz rates of frequency zero or more, and `residuals`
     their relative residuals. ARPACK and SLEPc restart, and so do not give the polynomial that `exposure` needs.
     """
 
     def __init__(self, equations: Equations, state: Floats, shift: float, start: Floats) -> None:
         equations.factorise(state, shift)
         self._equations, self._shift, self._count = equations, shift, 0
-        first = start[: equations.space.nodal_size]
+        first = equations.with_boundary_values(equations.space.padded(start), 0.0)[
+            : equations.space.nodal_size
+        ]
         self._basis = np.empty((_MOST_VECTORS + 1, len(first)))
         self._basis[0] = first / np.linalg.norm(first)
         self._hessenberg = np.zeros((_MOST_VECTORS + 1, _MOST_VECTORS))

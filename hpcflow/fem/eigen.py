@@ -51,7 +51,7 @@ def survey(equations: Equations, state: Floats, oscillations: bool = True) -> li
     shift, passed = 4 * slow, -math.inf
     frequencies = frequencies if oscillations else frequencies[:1]
     while frequencies.size:
-        arnoldi = Arnoldi(equations, state, shift, rng.standard_normal(len(state)))
+        arnoldi = Arnoldi(equations, state, shift, rng.standard_normal(equations.space.nodal_size))
         for _ in arnoldi.grow(8):
             best = arnoldi.rates.real[arnoldi.residuals < _FOUND].max(initial=-math.inf)
             line = max(best + slow / 30, passed)
