@@ -17,6 +17,7 @@ class Parameter:
     low: float = -math.inf
     high: float = math.inf
     default: float | None = None
+    whole: bool = False
 
     def checked(self, value: Any) -> float:
         try:
@@ -29,6 +30,8 @@ class Parameter:
             raise InputError(
                 f"{self.name} = {number:.12g} is out of range; give a value from {self.low:g} to {self.high:g}"
             )
+        if self.whole and not number.is_integer():
+            raise InputError(f"{self.name} must be a whole number, not {number:.12g}")
         return number
 
 

@@ -119,6 +119,7 @@ def serve(descriptor: int, lifeline: int) -> None:
     fcntl.fcntl(lifeline, fcntl.F_SETFL, os.O_ASYNC)
     os.set_inheritable(descriptor, False)
     connection, load = Connection(descriptor), lru_cache(maxsize=1)(pickle.loads)
+    os.register_at_fork(after_in_child=connection.close)  # A task's fork would hide this process's death.
     with contextlib.suppress(EOFError, ConnectionError):
         while True:
             orders, task = connection.recv()

@@ -20,6 +20,7 @@ class Ledger:
     """A file of lines `CRC32 JSON`. `Ledger(path)` reads it, and `Ledger.claimed(path)` may append.
 
     `batches` holds the tasks as they were planned, and `results` the latest result of each.
+    `attempts` counts those that a task had had when its result was withdrawn.
     `seconds` is the wall time of all runs together, and `workers` the most that a run had.
     """
 
@@ -27,6 +28,7 @@ class Ledger:
         self.path = path
         self.batches: list[list[Task]] = []
         self.results: dict[tuple[str, int], Result] = {}
+        self.attempts: dict[tuple[str, int], int] = {}
         self.seconds, self.workers = 0.0, 0
         self._clock, self._whole_bytes = 0.0, 0
         self._file: IO[bytes] | None = None
@@ -61,6 +63,10 @@ class Ledger:
 
     def record(self, results: Sequence[Result]) -> None:
         self._append([{"result": result._asdict()} for result in results])
+
+    def withdraw(self, keys: Sequence[tuple[str, int]]) -> None:
+        """Make these tasks due again. Their results stay in the file, and count as attempts."""
+        self._append([{"withdrawn": keys}])
 
     def mark(self) -> None:
         """Count the time since this run's last line, if it wrote one."""
@@ -104,6 +110,8 @@ class Ledger:
         self._clock = record["at"]
         if "planned" in record:
             self.batches.append([Task(**task) for task in record["planned"]])
+        for kind, number in record.get("withdrawn", ()):
+            self.attempts[kind, number] = self.results.pop((kind, number)).attempt
         if "result" in record:
             result = Result(**record["result"])
             self.results[result.key] = result

@@ -14,8 +14,9 @@ _MOST_VECTORS = 400
 class Arnoldi:
     """The Krylov space of (J + shift M)^-1 M, whose eigenvalues are 1 / (shift - rate).
 
-    `start` holds nodal values. After each round of `grow`, `rates` holds the Ritz rates of frequency zero or more, and `residuals`
-    their relative residuals. ARPACK and SLEPc restart, and so do not give the polynomial that `exposure` needs.
+    `start` holds nodal values. After each round of `grow`, `rates` holds the Ritz rates of frequency zero
+    or more, and `residuals` their relative residuals.
+    ARPACK and SLEPc restart, and so do not give the polynomial that `exposure` needs.
     """
 
     def __init__(self, equations: Equations, state: Floats, shift: float, start: Floats) -> None:

@@ -20,6 +20,7 @@ class Flow(ABC):
     """Maps a point to an outcome.
 
     `revision` changes whenever the outcomes may, so that a study never mixes two versions of a flow.
+    `other_arguments` are those of a user's function that are no numbers, and so no parameters.
     `study` holds the tables of the flow's built-in study, if it has one.
     """
 
@@ -27,6 +28,7 @@ class Flow(ABC):
     summary: str = ""
     parameters: tuple[Parameter, ...]
     takes_any_parameter: bool = False
+    other_arguments: tuple[str, ...] = ()
     revision: str
     study: Mapping[str, Any] = field(default_factory=dict)
 
@@ -37,6 +39,10 @@ class Flow(ABC):
         """The parameter that `name` means, in any letter case."""
         known = {each.name: each for each in self.parameters}
         match = spelling(name, known)
+        if match is None and name in self.other_arguments:
+            raise InputError(
+                f"{name} is no parameter of {self.name}; give it no default, or a finite number as one"
+            )
         if match is None and not self.takes_any_parameter:
             raise unknown(f"parameter of {self.name}", name, known)
         if (match or name) in RESERVED_NAMES:

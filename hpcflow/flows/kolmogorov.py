@@ -17,16 +17,6 @@ _OWN = {"tolerance": TOLERANCE, "max_steps": 300_000}
 _USED = {"method", "refinement", *_OWN}
 
 
-@dataclass(frozen=True)
-class _Wavenumber(Parameter):
-    def checked(self, value: Any) -> float:
-        if not (number := super().checked(value)).is_integer():
-            raise InputError(
-                f"{self.name} = {number:.12g} does not fit the periodic square; give a whole number"
-            )
-        return number
-
-
 @dataclass(frozen=True, kw_only=True)
 class KolmogorovFlow(Flow):
     """The margin is the laminar state's growth rate, so the label is sharp however slowly the flow settles."""
@@ -82,7 +72,7 @@ FLOW = KolmogorovFlow(
     ),
     parameters=(
         Parameter("Re", "Reynolds number", 0.01, 1e4),
-        _Wavenumber("n", "wavenumber of the forcing, a whole number", 1, 16, default=2.0),
+        Parameter("n", "wavenumber of the forcing, a whole number", 1, 16, default=2.0, whole=True),
     ),
     revision=f"1.{REVISION}",
     study={"parameters": {"Re": {"min": 2, "max": 16, "points": 15}}, "sampling": {"budget": 35}},

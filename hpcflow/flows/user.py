@@ -1,17 +1,17 @@
 """A user's Python function as a flow."""
 
 import ast
-import hashlib
-import importlib.util
 import inspect
-import sys
+import math
 import traceback
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from functools import lru_cache, partial
+from functools import partial
 from numbers import Integral, Real
 from pathlib import Path
 from typing import Any
+
+import numpy as np
 
 from hpcflow.core.errors import InputError, unknown
 from hpcflow.core.outcome import RESERVED_NAMES, Outcome, Point
@@ -19,6 +19,7 @@ from hpcflow.core.parameters import Parameter
 from hpcflow.flows.fingerprint import fingerprint
 from hpcflow.flows.flow import Flow
 from hpcflow.flows.settings import SolverSettings
+from hpcflow.flows.user_file import UserFile
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -50,38 +51,34 @@ def from_function(function: Callable[..., Any]) -> UserFlow:
 
 
 def from_file(path: Path, name: str) -> UserFlow:
-    """The function `name` of a Python file. Its revision follows the file's code, but not its comments."""
+    """The function `name` of a Python file."""
     if not path.is_file():
         raise InputError(f"the flow's file {path} does not exist")
     try:
-        revision = hashlib.sha256(ast.unparse(ast.parse(path.read_bytes(), path)).encode()).hexdigest()[:12]
-        members = _members(path.resolve(), revision)
+        file = UserFile(path.resolve(), path.read_bytes())
+        members = file.members
     except (Exception, SystemExit) as error:
         raise InputError(f"{path} cannot be imported: {_describe(error)}") from error
     if not callable(members.get(name)):
         raise unknown(
             f"function in {path}", name, [key for key in members if inspect.isfunction(members[key])]
         )
-    return _flow(
-        partial(_call, path.resolve(), revision, name), members[name], f"{path.name}:{name}", revision
-    )
+    return _flow(partial(file.call, name), members[name], f"{path.name}:{name}", file.revision)
 
 
 def _flow(call: Callable[..., Any], function: Callable[..., Any], name: str, revision: str) -> UserFlow:
-    """Arguments with no default, or with a number as their default, are the parameters."""
-    arguments = inspect.signature(function).parameters.values()
+    """Arguments with no default, or with a finite number as their default, are the parameters."""
+    try:
+        arguments = inspect.signature(function).parameters.values()
+    except ValueError:
+        raise InputError(
+            f"{name} does not say what its arguments are; call it from a function of your own"
+        ) from None
     if any(each.kind is each.POSITIONAL_ONLY and each.default is each.empty for each in arguments):
         raise InputError(f"{name} must take its parameters as keywords")
-    numeric = [
-        each
-        for each in arguments
-        if each.kind in (each.POSITIONAL_OR_KEYWORD, each.KEYWORD_ONLY)
-        and (
-            each.default is each.empty
-            or (isinstance(each.default, Real) and not isinstance(each.default, bool))
-        )
-    ]
-    return UserFlow(
+    named = [each for each in arguments if each.kind in (each.POSITIONAL_OR_KEYWORD, each.KEYWORD_ONLY)]
+    numeric = [each for each in named if each.default is each.empty or _is_number(each.default)]
+    flow = UserFlow(
         name=name,
         summary=(inspect.getdoc(function) or "").partition("\n")[0] if inspect.isfunction(function) else "",
         parameters=tuple(
@@ -89,6 +86,7 @@ def _flow(call: Callable[..., Any], function: Callable[..., Any], name: str, rev
             for each in numeric
         ),
         takes_any_parameter=any(each.kind is each.VAR_KEYWORD for each in arguments),
+        other_arguments=tuple(each.name for each in named if each.name not in {one.name for one in numeric}),
         revision=revision,
         function=call,
         whole_numbers=frozenset(
@@ -97,27 +95,20 @@ def _flow(call: Callable[..., Any], function: Callable[..., Any], name: str, rev
             if each.annotation in (int, "int") or isinstance(each.default, Integral)
         ),
     )
+    for each in numeric:
+        flow.parameter(each.name)  # It refuses a name that results use.
+    return flow
 
 
-def _call(path: Path, revision: str, name: str, /, **point: float) -> Any:
-    return _members(path, revision)[name](**point)
-
-
-@lru_cache(maxsize=8)
-def _members(path: Path, revision: str) -> dict[str, Any]:
-    """Run the file once a process, as a module that can import the files beside it."""
-    if str(path.parent) not in sys.path:
-        sys.path.append(str(path.parent))
-    spec = importlib.util.spec_from_file_location(f"hpcflow_user_{revision}", path)
-    assert spec is not None
-    module = sys.modules[spec.name] = importlib.util.module_from_spec(spec)
-    exec(compile(path.read_bytes(), path, "exec"), vars(module))
-    return vars(module)
+def _is_number(value: object) -> bool:
+    return isinstance(value, Real) and not isinstance(value, bool) and math.isfinite(value)
 
 
 def _as_outcome(answer: Any) -> Outcome:
     if isinstance(answer, Outcome):
         return answer
+    if np.ma.is_masked(answer):
+        raise ValueError("the flow returned a masked value")
     value = answer.item() if hasattr(answer, "item") else answer
     if isinstance(value, int) and value in (0, 1):
         return Outcome(label=bool(value))

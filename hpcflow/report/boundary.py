@@ -1,6 +1,7 @@
 """Figures of parameter space: the samples, the predicted boundary, and each round's new points."""
 
 from collections.abc import Iterator
+from contextlib import suppress
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -36,8 +37,8 @@ def _sweep(record: Record) -> Iterator[Plate]:
     for name in record.samples[0].point if record.samples else ():
         values = np.array([point.get(name, np.nan) for point, _ in record.samples])
         low, high = values.min(), values.max()
-        if low < high:
-            intervals[name] = Interval(min=low, max=high, scale="log" if 0 < 100 * low <= high else "linear")
+        with suppress(ValueError):  # The parameter does not vary, or no axis could hold it.
+            intervals[name] = Interval(min=low, max=high, scale="log" if 0 < low <= high / 100 else "linear")
     if intervals:
         shown = views(list(intervals))
         figure, places = panels(len(shown), size=(6.5, 4.6) if len(shown) == 1 else (4.2, 3.6))

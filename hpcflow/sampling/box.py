@@ -5,12 +5,13 @@ from collections.abc import Mapping, Sequence
 from typing import Any, Literal, Self
 
 import numpy as np
-from pydantic import Field, model_validator
+from pydantic import Field, field_validator, model_validator
 
 from hpcflow.core.errors import InputError
 from hpcflow.core.outcome import Point
 from hpcflow.core.settings import Settings
 
+_WIDEST = 1e100
 DIGITS = 11
 """Values are rounded this many digits below their interval's width, so that a grid holds round numbers."""
 
@@ -23,6 +24,11 @@ class Interval(Settings):
     scale: Literal["linear", "log"] = Field(default="linear", description="log spreads points by exponent")
     points: Any = Field(default=None, description="values on this axis in a first grid: how many, or a list")
 
+    @field_validator("points", mode="before")
+    @classmethod
+    def _plain(cls, points: Any) -> Any:
+        return points if points is None or isinstance(points, str) else np.array(points).tolist()
+
     @model_validator(mode="after")
     def _check(self) -> Self:
         if self.min >= self.max:
@@ -30,7 +36,7 @@ class Interval(Settings):
         if self.scale == "log" and self.min <= 0:
             raise ValueError(f"a log scale needs a min above 0, not {self.min:g}")
         low, high = self._ends()
-        if not 0 < high - low < math.inf:
+        if not (0 < high - low < _WIDEST and (self.scale == "linear" or max(-low, high) <= 100)):
             raise ValueError(f"the interval from {self.min!r} to {self.max!r} is too narrow or too wide")
         listed = isinstance(self.points, list) and all(type(each) in (int, float) for each in self.points)
         if self.points is not None and not ((listed or type(self.points) is int) and self.count >= 2):

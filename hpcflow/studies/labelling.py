@@ -16,7 +16,7 @@ from hpcflow.flows.flow import Flow
 from hpcflow.studies.progress import Progress
 from hpcflow.studies.samples import write_samples
 from hpcflow.studies.settings import RunSettings
-from hpcflow.studies.tasks import LABEL, PICTURE, Simulation, has_worked, label_rounds, outcome_of
+from hpcflow.studies.tasks import LABEL, PICTURE, Simulation, has_worked, label_rounds, outcome_of, round_ends
 
 _FAILURES_BEFORE_STOPPING = 24
 
@@ -39,7 +39,7 @@ class Labelling:
     @classmethod
     @contextmanager
     def running(cls, workers: Workers, ledger: Ledger, orders: Orders) -> Iterator["Labelling"]:
-        """However the run ends, `samples.csv` is left with all that the ledger holds."""
+        """Unless the process is killed, `samples.csv` is left with all that the ledger holds."""
         run = cls(workers, ledger, orders)
         try:
             with run._farm:
@@ -51,21 +51,21 @@ class Labelling:
 
     def plan(self, points: Sequence[Point]) -> list[Task]:
         """Put a new round in the ledger."""
-        first = sum(map(len, label_rounds(self._ledger)))
+        first = max(round_ends(self._ledger), default=0)
         tasks = [Task(LABEL, first + offset, point) for offset, point in enumerate(points)]
         self._ledger.plan(tasks)
         return tasks
 
     def start(self, tasks: Sequence[Task], what: str) -> None:
         """Dispatch the tasks that have no result. If nothing has ever worked, those that failed run again."""
-        results = self._ledger.results
-        due = [task for task in tasks if task.key not in results]
+        ledger = self._ledger
+        if not self._has_worked and ledger.results:
+            ledger.withdraw(list(ledger.results))
+        due = [task for task in tasks if task.key not in ledger.results]
         # Mixed, the first results speak for the whole round: for the time left, and for stopping early.
         random.Random(0).shuffle(due)
-        if not self._has_worked:
-            due += [
-                task._replace(attempt=results[task.key].attempt + 1) for task in tasks if task.key in results
-            ]
+        due = [task._replace(attempt=ledger.attempts.get(task.key, 0) + 1) for task in due]
+        due.sort(key=lambda task: task.attempt)
         self._what, self._done, self._total = what, len(tasks) - len(due), len(tasks)
         if due:
             self.progress(what, self._done, self._total)

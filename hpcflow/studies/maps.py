@@ -17,7 +17,7 @@ from hpcflow.studies.reports import Results, finish_study
 from hpcflow.studies.samples import write_samples
 from hpcflow.studies.settings import MapSettings
 from hpcflow.studies.study_file import StudyLike, read_study
-from hpcflow.studies.tasks import label_rounds
+from hpcflow.studies.tasks import label_rounds, round_ends
 
 
 def map(
@@ -34,7 +34,7 @@ def map(
     built-in flow. `settings` holds what `--set` takes, such as `{"sampling.budget": 300}`. Run again, a map
     resumes, and a larger budget extends it. Under `mpirun` every rank calls this.
     """
-    return on_master(partial(_map, study, Path(out), method, settings or {}), workers)
+    return on_master(partial(_map, study, Path(out).expanduser(), method, settings or {}), workers)
 
 
 def _map(
@@ -52,14 +52,17 @@ def _map(
 
 
 def _continuing(ledger: Ledger, settings: MapSettings) -> MapSettings:
-    """The settings with their sizes filled in: those of the stored study, whatever the budget has become."""
+    """The settings with their sizes filled in: by default, those of the stored study."""
     sampling, parameters = settings.sampling, settings.parameters
     if table := store.earlier_settings(ledger.path.parent, "map"):
         earlier = checked(MapSettings, table)
+        spent = max(round_ends(ledger), default=0)
+        # The small rounds of a trial would leave most workers of its extension idle.
+        extension = -(-(sampling.budget - spent) // 2) if sampling.budget > earlier.sampling.budget else 0
         sizes = {
             "initial": sampling.initial or earlier.sampling.initial,
-            "batch": sampling.batch or earlier.sampling.batch,
-            "budget": max(sampling.budget, sum(len(tasks) for tasks in label_rounds(ledger))),
+            "batch": sampling.batch or max(earlier.sampling.batch or 1, extension),
+            "budget": max(sampling.budget, spent),
         }
         sampling = sampling.model_copy(update=sizes)
         # The stored networks take the parameters in the stored order.

@@ -10,7 +10,7 @@ _OTHER = {".": ",", ",": "."}
 
 
 def looks_numeric(cell: str) -> bool:
-    return re.match(r"[+\-\u2212]?[.,]?\d", cell) is not None
+    return re.fullmatch(r"[+\-\u2212]?[.,]?\d[\d.,'\u00a0\u202f]*([eEdD][+-]?\d+)?", cell) is not None
 
 
 def numeral_reader(cells: Iterable[str], separator: str) -> Callable[[str, str], float]:

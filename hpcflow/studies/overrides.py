@@ -13,17 +13,20 @@ def changed(
     return _lower_cased(_overridden(table, {**changes, **({"solver.method": method} if method else {})}))
 
 
-def _overridden(table: Mapping[str, Any], changes: Mapping[str, Any]) -> dict[str, Any]:
-    """A copy of `table` with `changes`, whose keys may be dotted paths. Keys match in any letter case."""
+def _overridden(table: Mapping[str, Any], changes: Mapping[str, Any], whole: bool = False) -> dict[str, Any]:
+    """A copy of `table` with `changes`, whose keys may be dotted paths. Keys match in any letter case.
+
+    A table among the changes is merged into the old one, but a parameter's interval is replaced `whole`.
+    """
     table = dict(table)
     for path, value in changes.items():
         first, _, rest = str(path).partition(".")
         key = next(
             (key for key in (first, *table) if key in table and key.casefold() == first.casefold()), first
         )
-        if rest:
-            inner = table.get(key)
-            value = _overridden(inner if isinstance(inner, Mapping) else {}, {rest: value})
+        if rest or (isinstance(value, Mapping) and not whole):
+            inner = table[key] if isinstance(table.get(key), Mapping) else {}
+            value = _overridden(inner, {rest: value} if rest else value, key.casefold() == "parameters")
         table[key] = value
     return table
 

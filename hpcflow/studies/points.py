@@ -5,8 +5,10 @@ import difflib
 import os
 import re
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from functools import partial
 from itertools import islice
 from pathlib import Path
+from types import MappingProxyType
 from typing import Any, NamedTuple
 
 from hpcflow.core.errors import InputError
@@ -25,62 +27,107 @@ _SEPARATORS = ",;\t| "
 
 
 class Columns(NamedTuple):
-    """The names that a table must have, and those that it may. With `any_name`, every column counts."""
+    """The names that a table must have, and those that it may, with their meanings.
+
+    With `any_name`, every column counts.
+    """
 
     required: Sequence[str]
-    optional: Sequence[str] = ()
+    optional: Mapping[str, str] = MappingProxyType({})
     any_name: bool = False
 
     def match(self, heading: str) -> str | None:
-        """The name that a heading means. A unit in brackets, as in `width (m)`, is no part of it."""
-        name = re.sub(r"\s*[(\[].*[)\]]$", "", heading)
-        free = name if self.any_name and name.isidentifier() and name not in RESERVED_NAMES else None
-        return spelling(name, [*self.required, *self.optional]) or free
+        """The name that a heading means. A unit in brackets, as in `width (m)`, need be no part of it."""
+        known = [*self.required, *self.optional]
+        bare = re.sub(r"\s*[(\[].*[)\]]$", "", heading)
+        free = self.any_name and bare and not looks_numeric(bare) and bare not in RESERVED_NAMES
+        return spelling(heading.removeprefix("'"), known) or spelling(bare, known) or (bare if free else None)
+
+    def places(self, headings: Sequence[str], table: object) -> dict[str, int]:
+        """The position of each column that is used. One that looks like a missing parameter's is refused."""
+        places: dict[str, int] = {}
+        for place, heading in enumerate(headings):
+            if (name := self.match(heading)) is not None and places.setdefault(name, place) != place:
+                raise InputError(f"{table} has two columns for {name}; remove one")
+        absent = {
+            word.casefold(): name
+            for name, meaning in self.optional.items()
+            for word in (name, meaning.partition(" ")[0], meaning)
+            if word and name not in places
+        }
+        for heading in self.unused(headings):
+            if near := difflib.get_close_matches(heading.casefold(), absent, cutoff=0.75):
+                raise InputError(
+                    f"{table} has a column {heading!r} and none for {absent[near[0]]}; rename it"
+                )
+        return places
+
+    def unused(self, headings: Sequence[str]) -> list[str]:
+        return [each for each in headings if each and each not in RESERVED_NAMES and self.match(each) is None]
+
+
+type _Rows = Iterator[tuple[str, Mapping[str, Any]]]
 
 
 def read_points(
     points: PointsLike, columns: Columns, check: Callable[[Mapping[str, Any]], Point]
 ) -> list[Point]:
     """The rows of a file, of a mapping of columns or of a list of mappings, each passed through `check`."""
-    rows = (
-        _file_rows(Path(points), columns) if isinstance(points, str | os.PathLike) else _python_rows(points)
-    )
+    if isinstance(points, str | os.PathLike):
+        headings, rows = _file_rows(Path(points).expanduser(), columns)
+    else:
+        headings, rows = _python_rows(points, columns)
     checked: list[Point] = []
     for place, row in rows:
-        if len(checked) == MAX_POINTS:
-            raise _too_many()
         try:
             checked.append(check(row))
         except InputError as error:
             raise InputError(f"{place}: {error}") from None
     if not checked:
         raise InputError("the table holds no points")
+    if unused := columns.unused(headings):
+        say(f"these columns are not parameters, and are not used: {', '.join(unused)}")
     return checked
 
 
-def _python_rows(points: Any) -> Iterator[tuple[str, Mapping[str, Any]]]:
-    shape = "give points as a list of {name: value}, or as {name: values} with equally many values"
-    if hasattr(points, "keys"):
-        try:
-            points = [
-                dict(zip(points, row, strict=True)) for row in zip(*(points[k] for k in points), strict=True)
-            ]
-        except (TypeError, ValueError):
-            raise InputError(shape) from None
-    for number, row in enumerate(points, start=1):
-        if not isinstance(row, Mapping):
-            raise InputError(shape)
-        yield f"point {number}", row
+def _python_rows(points: Any, columns: Columns) -> tuple[list[str], _Rows]:
+    try:
+        if hasattr(points, "keys"):
+            values = zip(*(_column(points[name]) for name in points), strict=True)
+            points = map(partial(zip, list(points)), values)
+        rows = [
+            {str(name): value for name, value in dict(row).items()} for row in islice(points, MAX_POINTS + 1)
+        ]
+    except (TypeError, ValueError):
+        raise InputError(
+            "give points as a list of {name: value}, or as {name: values} with equally many values"
+        ) from None
+    if len(rows) > MAX_POINTS:
+        raise _too_many()
+    headings = list({name: None for row in rows for name in row})
+    used = {name: headings[place] for name, place in columns.places(headings, "the table").items()}
+    return headings, (
+        (f"point {number}", {name: row[heading] for name, heading in used.items() if heading in row})
+        for number, row in enumerate(rows, start=1)
+    )
 
 
-def _file_rows(path: Path, columns: Columns) -> Iterator[tuple[str, Mapping[str, Any]]]:
+def _column(values: Any) -> Iterable[Any]:
+    if isinstance(values, str):
+        raise TypeError
+    return (
+        values.values() if isinstance(values, Mapping) else values
+    )  # A data frame's dict goes by its index.
+
+
+def _file_rows(path: Path, columns: Columns) -> tuple[list[str], _Rows]:
     lines = read_text(path, _MAX_BYTES).split("\n")
     if len(lines) > 2 * (MAX_POINTS + _MAX_TITLE_LINES):
         raise _too_many()
     start, separator, headings = _header(path, lines, columns)
-    places = _places(path, headings, columns)
-    rows: list[tuple[int, dict[str, str]]] = []
-    for number, cells in _records(lines, start + 1, separator):
+    places = columns.places(headings, path)
+    rows: list[tuple[str, dict[str, str]]] = []
+    for number, cells in _records(path, lines, start + 1, separator):
         if cells == headings or (not rows and all(map(_is_unit, cells))):
             continue
         if any(cells[len(headings) :]) or (separator == " " and len(cells) < len(headings)):
@@ -88,74 +135,76 @@ def _file_rows(path: Path, columns: Columns) -> Iterator[tuple[str, Mapping[str,
                 f"{path}, line {number}: {len(cells)} values stand under {len(headings)} headings; "
                 "separate all columns alike, and with semicolons if numbers have decimal commas"
             )
-        rows.append((number, {name: "".join(cells[place : place + 1]) for name, place in places.items()}))
+        rows.append(
+            (f"{path}, line {number}", {name: "".join(cells[at : at + 1]) for name, at in places.items()})
+        )
     if len(rows) > MAX_POINTS:
         raise _too_many()
     read = numeral_reader((cell for _, row in rows for cell in row.values()), separator)
-    for number, row in rows:
-        place = f"{path}, line {number}"
-        yield place, {name: read(cell, f"{place}: {name}") for name, cell in row.items()}
-
-
-def _header(path: Path, lines: list[str], columns: Columns) -> tuple[int, str, list[str]]:
-    """The last line above the numbers that names the required columns: its index, separator and headings."""
-    header, nearest = None, list(columns.required)
-    for index, line in islice(((i, line) for i, line in enumerate(lines) if line.strip()), _MAX_TITLE_LINES):
-        splits = {mark: next(_cells([line.lstrip("#% ")], mark), []) for mark in _SEPARATORS}
-        names = {mark: {columns.match(cell) for cell in cells} - {None} for mark, cells in splits.items()}
-        separator = max(names, key=lambda mark: len(names[mark]))
-        missing = [name for name in columns.required if name not in names[separator]]
-        if header and not _is_comment(line) and _is_data(line, *header[1:], columns):
-            break
-        if names[separator] and not missing:
-            header = (index, separator, splits[separator])
-        nearest = min(nearest, missing, key=len)
-    if header is None:
-        wanted = " and ".join(nearest) or "any parameter"
-        example = ",".join(columns.required or columns.optional)
-        raise InputError(f"{path} has no column for {wanted}; it needs a header line such as {example}")
-    return header
-
-
-def _is_data(line: str, separator: str, headings: list[str], columns: Columns) -> bool:
-    cells = next(_cells([line], separator), [])
-    return any(
-        looks_numeric(cell) for cell, name in zip(cells, headings, strict=False) if columns.match(name)
+    return headings, (
+        (place, {name: read(cell, f"{place}: {name}") for name, cell in row.items()}) for place, row in rows
     )
 
 
-def _places(path: Path, headings: list[str], columns: Columns) -> dict[str, int]:
-    """The position of each column that is used."""
-    places: dict[str, int] = {}
-    for place, heading in enumerate(headings):
-        if (name := columns.match(heading)) is not None and places.setdefault(name, place) != place:
-            raise InputError(f"{path} has two columns for {name}; remove one")
-    unused = [heading for heading in headings if heading and columns.match(heading) is None]
-    absent = {name.casefold(): name for name in columns.optional if name not in places}
-    for heading in set(unused).difference(RESERVED_NAMES):
-        if near := difflib.get_close_matches(heading.casefold(), absent, cutoff=0.75):
-            raise InputError(f"{path} has a column {heading!r} and none for {absent[near[0]]}; rename it")
-    if unused and absent:
-        say(f"{path}: not using {', '.join(unused)}; taking the usual {', '.join(absent.values())}")
-    return places
+class _Header(NamedTuple):
+    line: int
+    separator: str
+    headings: list[str]
 
 
-def _records(lines: list[str], start: int, separator: str) -> Iterator[tuple[int, list[str]]]:
+def _header(path: Path, lines: list[str], columns: Columns) -> _Header:
+    """Of the lines above the numbers that name the required columns, the last with as many cells as they have."""
+    headers: list[_Header] = []
+    nearest = list(columns.required)
+    for index, line in islice(((i, line) for i, line in enumerate(lines) if line.strip()), _MAX_TITLE_LINES):
+        if not _is_comment(line) and any(_is_data(line, header, columns) for header in headers):
+            return max(
+                reversed(headers),
+                key=lambda header: (
+                    _is_data(line, header, columns),
+                    len(_split(line, header.separator)) == len(header.headings),
+                ),
+            )
+        splits = {mark: _split(re.sub(r"^\s*[#%]+\s*(?=\w)", "", line), mark) for mark in _SEPARATORS}
+        names = {mark: {columns.match(cell) for cell in cells} - {None} for mark, cells in splits.items()}
+        separator = max(names, key=lambda mark: len(names[mark]))
+        missing = [name for name in columns.required if name not in names[separator]]
+        if names[separator] and not missing:
+            headers.append(_Header(index, separator, splits[separator]))
+        nearest = min(nearest, missing, key=len)
+    if not headers:
+        wanted = " and ".join(nearest) or "any parameter"
+        example = ",".join(columns.required or columns.optional)
+        raise InputError(f"{path} has no column for {wanted}; it needs a header line such as {example}")
+    return headers[-1]
+
+
+def _is_data(line: str, header: _Header, columns: Columns) -> bool:
+    pairs = zip(_split(line, header.separator), header.headings, strict=False)
+    return any(looks_numeric(cell) for cell, heading in pairs if columns.match(heading))
+
+
+def _records(path: Path, lines: list[str], start: int, separator: str) -> Iterator[tuple[int, list[str]]]:
     """The line number and the cells of each row from `start` on, but for comments and empty rows."""
     body = ("" if _is_comment(line) else line for line in islice(lines, start, None))
-    for number, cells in enumerate(_cells(body, separator), start=start + 1):
-        if any(cells):
-            yield number, cells
+    number = start
+    try:
+        for number, cells in enumerate(_cells(body, separator, strict=True), start=start + 1):
+            if any(cells):
+                yield number, cells
+    except csv.Error as error:
+        raise InputError(f"{path}, line {number + 1}: a quotation mark is out of place ({error})") from None
 
 
-def _cells(lines: Iterable[str], separator: str) -> Iterator[list[str]]:
+def _split(line: str, separator: str) -> list[str]:
+    return next(_cells([line[: csv.field_size_limit()]], separator, strict=False), [])
+
+
+def _cells(lines: Iterable[str], separator: str, strict: bool) -> Iterator[list[str]]:
     if separator == " ":
         lines = (" ".join(line.split()) for line in lines)
-    try:
-        for cells in csv.reader(lines, delimiter=separator, skipinitialspace=separator != " "):
-            yield [cell.strip() for cell in cells]
-    except csv.Error as error:
-        raise InputError(f"the points are not a table: {error}") from None
+    for cells in csv.reader(lines, delimiter=separator, skipinitialspace=separator != " ", strict=strict):
+        yield [cell.strip() for cell in cells]
 
 
 def _is_unit(cell: str) -> bool:

@@ -4,16 +4,15 @@ import math
 import os
 from collections.abc import Mapping
 from functools import partial
-from itertools import accumulate
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from hpcflow.core.errors import InputError, unknown
+from hpcflow.core.errors import InputError
 from hpcflow.core.outcome import Point
-from hpcflow.core.parameters import Parameter, spelling
+from hpcflow.core.parameters import Parameter
 from hpcflow.core.settings import checked
 from hpcflow.farm.ledger import Ledger
 from hpcflow.farm.workers import on_master
@@ -21,7 +20,7 @@ from hpcflow.studies import store
 from hpcflow.studies.points import Columns, PointsLike, read_points
 from hpcflow.studies.progress import say
 from hpcflow.studies.settings import MapSettings
-from hpcflow.studies.tasks import label_rounds
+from hpcflow.studies.tasks import round_ends
 
 if TYPE_CHECKING:
     from hpcflow.sampling.stored import Stage
@@ -32,7 +31,7 @@ def predict(folder: str | os.PathLike[str], points: PointsLike) -> dict[str, NDA
 
     `points` is a CSV file, a list of `{name: value}`, or `{name: values}`. Solves nothing.
     """
-    return on_master(lambda _: _predict(Path(folder), points))
+    return on_master(lambda _: _predict(Path(folder).expanduser(), points))
 
 
 def _predict(folder: Path, table: PointsLike) -> dict[str, NDArray[Any]]:
@@ -43,7 +42,9 @@ def _predict(folder: Path, table: PointsLike) -> dict[str, NDArray[Any]]:
         )
     settings = checked(MapSettings, study["settings"])
     box = settings.box
-    points = read_points(table, Columns(box.names, tuple(settings.fixed)), partial(_point, settings))
+    points = read_points(
+        table, Columns(box.names, dict.fromkeys(settings.fixed, "")), partial(_point, settings)
+    )
     x = box.normalise(points)
     probability = _latest_stage(folder, settings).probability(x)
     if outside := int((np.abs(x) > 1 + 1e-9).any(axis=1).sum()):
@@ -56,9 +57,7 @@ def _predict(folder: Path, table: PointsLike) -> dict[str, NDArray[Any]]:
 
 def _point(settings: MapSettings, row: Mapping[str, Any]) -> Point:
     point: Point = {}
-    for given, value in row.items():
-        if (name := spelling(given, settings.parameters)) is None:
-            raise unknown("parameter", given, settings.parameters)
+    for name, value in row.items():
         point[name] = Parameter(name).checked(value)
         held = settings.parameters[name]
         if isinstance(held, float) and not math.isclose(point[name], held, rel_tol=1e-9):
@@ -71,8 +70,7 @@ def _point(settings: MapSettings, row: Mapping[str, Any]) -> Point:
 def _latest_stage(folder: Path, settings: MapSettings) -> "Stage":
     from hpcflow.sampling.stored import load_stage
 
-    counts = list(accumulate(len(tasks) for tasks in label_rounds(Ledger(folder / store.LEDGER))))
-    for count in reversed(counts):
+    for count in reversed(round_ends(Ledger(folder / store.LEDGER))):
         if (stage := load_stage(folder / store.NETWORKS, count)) is not None:
             if count < settings.sampling.budget:
                 say(

@@ -2,6 +2,7 @@
 
 import sys
 import time
+from contextlib import suppress
 from datetime import timedelta
 
 from rich.console import Console
@@ -12,7 +13,8 @@ _SECONDS_BETWEEN_LINES = 10
 
 
 def say(message: str) -> None:
-    print(message, file=sys.stderr, flush=True)
+    with suppress(OSError):  # A closed terminal or pipe is no reason to stop a study.
+        print(message, file=sys.stderr, flush=True)
 
 
 class Progress:

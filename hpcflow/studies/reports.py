@@ -2,7 +2,6 @@
 
 import os
 from dataclasses import dataclass
-from itertools import accumulate
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -17,7 +16,7 @@ from hpcflow.studies import store
 from hpcflow.studies.overrides import flattened
 from hpcflow.studies.samples import sample_rounds, write_samples
 from hpcflow.studies.settings import MapSettings
-from hpcflow.studies.tasks import FIELDS_FILE, PICTURE, label_rounds, outcome_of
+from hpcflow.studies.tasks import FIELDS_FILE, PICTURE, outcome_of, round_ends
 
 if TYPE_CHECKING:
     from hpcflow.studies.simulations import Simulated
@@ -45,14 +44,15 @@ def report(folder: str | os.PathLike[str]) -> "Results | Simulated":
 
     For a file that `simulate` wrote, the page goes to the folder `FILE.report`.
     """
+    path = Path(folder).expanduser()
 
     def job(_: object) -> "Results | Simulated":
-        if not Path(folder).is_dir() and (Path(folder).suffix or Path(folder).exists()):
+        if path.is_file() or (path.suffix.lower() in (".h5", ".hdf5", ".nc") and not path.is_dir()):
             from hpcflow.studies.simulations import report_simulation
 
-            return report_simulation(Path(folder))
-        store.stored_study(Path(folder))
-        ledger = Ledger(Path(folder) / store.LEDGER)
+            return report_simulation(path)
+        store.stored_study(path)
+        ledger = Ledger(path / store.LEDGER)
         write_samples(ledger)
         return finish_study(ledger)
 
@@ -69,7 +69,7 @@ def finish_study(ledger: Ledger) -> Results:
 def _record(ledger: Ledger) -> Record:
     folder = ledger.path.parent
     study, samples = store.stored_study(folder), sample_rounds(ledger)
-    planned = list(accumulate(len(tasks) for tasks in label_rounds(ledger)))
+    planned = round_ends(ledger)
     box, total, rounds = None, max(planned, default=0), [Round(each) for each in samples]
     if study["kind"] == "map":
         from hpcflow.sampling.stored import load_stage

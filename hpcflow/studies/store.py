@@ -6,6 +6,7 @@ import shutil
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager, suppress
 from importlib import metadata
+from operator import itemgetter
 from pathlib import Path
 from typing import Any
 
@@ -19,7 +20,7 @@ from hpcflow.studies.tasks import has_worked
 FORMAT = 1
 STUDY, LEDGER, SAMPLES, NETWORKS = "study.json", "ledger.jsonl", "samples.csv", "networks"
 # Every other setting is part of a study's identity.
-_EXTENDABLE, _FREE = ("sampling.budget",), ("farm.time_limit",)
+_EXTENDABLE, _FREE = ("sampling.budget", "sampling.batch"), ("farm.time_limit",)
 _OUTPUTS = (SAMPLES, NETWORKS, "report.html", "figures", "tasks")
 _LIBRARIES = ("hpcflow", "numpy", "scipy", "numba", "petsc4py", "mpi4py", "torch", "pyfftw")
 
@@ -32,8 +33,8 @@ def claimed(folder: Path, workers: int) -> Iterator[Ledger]:
         taken = [name for name in _OUTPUTS if (folder / name).exists()]
         if taken or (ledger.exists() and ledger.stat().st_size):
             raise InputError(f"{folder} holds {(taken or [LEDGER])[0]} but no {STUDY}; choose another --out")
-    elif not (folder / LEDGER).exists():
-        raise InputError(f"{folder} holds {STUDY} but no {LEDGER}; restore that, or choose another --out")
+    else:
+        stored_study(folder)
     opened = False
     try:
         folder.mkdir(parents=True, exist_ok=True)
@@ -54,6 +55,8 @@ def stored_study(folder: Path) -> dict[str, Any]:
     try:
         study = json.loads((folder / STUDY).read_bytes())
         newer = study["format"] > FORMAT
+        if not newer:
+            itemgetter("kind", "summary", "settings", "versions")(study)
     except OSError as error:
         raise InputError(
             f"{folder} holds no study ({STUDY}: {error.strerror}); name the --out of a run"
@@ -62,6 +65,8 @@ def stored_study(folder: Path) -> dict[str, Any]:
         raise InputError(f"{folder / STUDY} is damaged, or is not a study of hpcflow") from None
     if newer:
         raise InputError(f"{folder} has format {study['format']}, which needs a newer hpcflow")
+    if not (folder / LEDGER).exists():
+        raise InputError(f"{folder} holds {STUDY} but not {LEDGER}, which has its results; restore that file")
     return study
 
 

@@ -10,7 +10,7 @@ from hpcflow.core.errors import InputError
 from hpcflow.core.settings import checked
 from hpcflow.flows.catalogue import FlowLike, find_flow
 from hpcflow.flows.flow import Flow
-from hpcflow.sampling.box import Interval
+from hpcflow.sampling.box import Box, Interval
 from hpcflow.studies.overrides import changed
 from hpcflow.studies.settings import MapSettings, RunSettings
 from hpcflow.studies.text_files import read_text
@@ -50,7 +50,7 @@ def _table(study: StudyLike) -> tuple[Mapping[str, Any], Path]:
         return study, Path()
     if callable(study):
         return {"flow": study}, Path()
-    path = Path(study)
+    path = Path(study).expanduser()
     if path.suffix.lower() == ".py":
         raise InputError(f"name the flow's function too, as in {path}:simulate")
     if ".py:" in path.name:
@@ -59,7 +59,7 @@ def _table(study: StudyLike) -> tuple[Mapping[str, Any], Path]:
         flow = find_flow(str(study))
         return {"flow": flow.name, **flow.study}, Path()
     try:
-        return tomllib.loads(read_text(path, _MAX_STUDY_BYTES)), path.parent
+        return tomllib.loads(read_text(path, _MAX_STUDY_BYTES)), path.absolute().parent
     except tomllib.TOMLDecodeError as error:
         raise InputError(f"{path} is not valid TOML: {error}") from None
 
@@ -70,12 +70,15 @@ def _parameters(flow: Flow, table: Mapping[str, Any]) -> dict[str, float | Inter
     for name, value in table.items():
         parameter = flow.parameter(name)
         if isinstance(value, Mapping):
+            if parameter.whole:
+                raise InputError(
+                    f"{name} is a whole number, so it cannot be mapped; fix it, or sweep its values"
+                )
             intervals[parameter.name] = interval = checked(Interval, value, f"parameters.{name}")
             parameter.checked(interval.max)
         elif isinstance(value, list | tuple):
             raise InputError(f"give {name} as one number or as {{ min = ..., max = ... }}, not as a list")
-    if not intervals:
-        raise InputError("no parameter varies; give at least one as { min = ..., max = ... }")
+    Box(intervals)  # It refuses a study in which nothing varies.
     corner = flow.point(
         {name: value["min"] if isinstance(value, Mapping) else value for name, value in table.items()}
     )

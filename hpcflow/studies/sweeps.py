@@ -35,7 +35,7 @@ def sweep(
     `points` is a CSV file, a list of `{name: value}`, or `{name: values}`. Run again, a sweep resumes,
     and takes up rows that were added at the end. Under `mpirun` every rank calls this.
     """
-    return on_master(partial(_sweep, flow, points, Path(out), method, settings or {}), workers)
+    return on_master(partial(_sweep, flow, points, Path(out).expanduser(), method, settings or {}), workers)
 
 
 def _sweep(
@@ -47,9 +47,12 @@ def _sweep(
     workers: Workers,
 ) -> Results:
     flow = find_flow(named)
+    if "flow" in changes:
+        raise InputError("a sweep's flow is its first argument, and no setting")
     settings = run_settings(RunSettings, flow, changed({}, changes, method))
     required = [each.name for each in flow.parameters if each.default is None]
-    optional = [each.name for each in flow.parameters if each.default is not None]
+    optional = {each.name: each.meaning for each in flow.parameters if each.default is not None}
+    optional |= dict.fromkeys(flow.other_arguments, "")  # Read, so that the flow can refuse them.
     points = read_points(table, Columns(required, optional, flow.takes_any_parameter), flow.point)
     orders = orders_for(flow, settings, folder)
     with store.claimed(folder, workers.count) as ledger:

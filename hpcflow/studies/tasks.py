@@ -1,6 +1,7 @@
 """The tasks of a sweep or a map, and the way back from their results to outcomes."""
 
 from dataclasses import asdict, dataclass
+from itertools import accumulate
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -36,6 +37,11 @@ def outcome_of(result: Result) -> Outcome:
 
 def label_rounds(ledger: Ledger) -> list[list[Task]]:
     return [batch for batch in ledger.batches if batch[0].kind == LABEL]
+
+
+def round_ends(ledger: Ledger) -> list[int]:
+    """The count of simulations that are planned up to the end of each round."""
+    return list(accumulate(map(len, label_rounds(ledger))))
 
 
 def has_worked(ledger: Ledger) -> bool:

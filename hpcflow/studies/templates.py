@@ -27,7 +27,7 @@ def init(flow: str) -> str:
     lines = [
         *textwrap.wrap(found.summary, 100, initial_indent="# ", subsequent_indent="# "),
         "# Run it with: hpcflow map THIS_FILE --out DIR",
-        f"flow = {_toml(found.name if found.study else flow)}",
+        f"flow = {_toml(flow if isinstance(flow, str) and not found.study else found.name)}",
         "seed = 0",
         "",
         "# An interval is mapped, and a plain number is held fixed.",

@@ -1,4 +1,7 @@
+import math
 from functools import partial
+from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -31,6 +34,7 @@ def test_a_function_returns_a_label_a_margin_or_an_outcome(answer, label, margin
     ("body", "cause"),
     [
         ("return float('nan')", "margin is nan"),
+        ("import numpy; return numpy.ma.masked_invalid([numpy.nan]).max()", "masked"),
         ("pass", "returned None"),
         ("return 'stable'", "returned 'stable'"),
         ("return a / 0", "ZeroDivisionError: float division by zero (flow.py, line 5)"),
@@ -52,7 +56,7 @@ def test_the_signature_gives_the_parameters():
     assert hpcflow.label(flow, Re=2, cells=5).margin == 10
     with pytest.raises(InputError, match="needs a value for Re"):
         hpcflow.label(flow, cells=5)
-    with pytest.raises(InputError, match="'scheme'; choose from: Re, cells"):
+    with pytest.raises(InputError, match="scheme is no parameter"):
         hpcflow.label(flow, Re=1, scheme=2)
     with pytest.raises(InputError, match=r"solver\.method is for the built-in flows"):
         hpcflow.label(flow, Re=1, method="steady")
@@ -84,5 +88,35 @@ def test_a_functions_revision_follows_the_values_that_it_holds():
         def __call__(self, a):
             return a > self.onset
 
-    for make in (closure, bound, Model):
+    def nested(onset):
+        scope = {"ONSET": SimpleNamespace(value=onset), "__name__": "notebook"}
+        code = "import functools\n@functools.cache\ndef inner(a): return sum(a - ONSET.value for _ in [0])\n"
+        exec(code + "def flow(a): return inner(a)", scope)
+        return scope["flow"]
+
+    for make in (closure, bound, Model, nested):
         assert find_flow(make(1.0)).revision == find_flow(make(1.0)).revision != find_flow(make(2.0)).revision
+
+
+def test_flows_in_two_folders_each_get_their_own_neighbours_and_working_folder(tmp_path):
+    flows, start = [], Path.cwd()
+    for name, onset in (("A", 0.1), ("B", 0.9)):
+        (folder := tmp_path / name).mkdir()
+        (folder / "config.py").write_text(f"ONSET = {onset}")
+        (folder / "scale.txt").write_text("10")
+        (folder / "flow.py").write_text(
+            "import os, config\nos.chdir(os.path.dirname(__file__))\n"
+            "def simulate(a):\n    import config as again\n    assert again is config\n"
+            "    return float(open('scale.txt').read()) * (a - config.ONSET)"
+        )
+        flows.append(f"{folder / 'flow.py'}:simulate")
+    assert [hpcflow.label(flow, a=0.5).margin for flow in flows * 2] == [4, -4, 4, -4]
+    assert Path.cwd() == start
+
+
+def test_arguments_that_cannot_be_parameters(tmp_path):
+    assert hpcflow.label(lambda a, t_max=math.inf: a < t_max, a=1).label
+    with pytest.raises(InputError, match="a column 'margin' of their own"):
+        hpcflow.label(lambda a, margin=0.25: a, a=1)
+    with pytest.raises(InputError, match="slip is no parameter"):
+        hpcflow.sweep(lambda a, slip=False: a, {"a": [1], "slip": [1]}, tmp_path)

@@ -59,7 +59,7 @@ def test_a_larger_budget_extends_a_map(lorenz, tmp_path):
         ({"seed": 1}, "seed is 0, not 1"),
         ({"parameters.rho.max": 60}, r"parameters\.rho\.max is 50\.0, not 60\.0"),
         ({"parameters.beta": 2}, r"parameters\.beta is 2\.66"),
-        ({"sampling.batch": 7}, r"sampling\.batch is 30, not 7"),
+        ({"sampling.initial": 7}, r"sampling\.initial is 60, not 7"),
     ],
 )
 def test_another_study_is_refused_by_its_difference(lorenz, change, cause):
@@ -119,3 +119,29 @@ def test_init_prints_the_built_in_study_which_is_the_papers(flow, sizes):
         assert read_study(tomllib.loads(each), {}, None)[1] == built_in
     sampling = built_in.sampling.resolved(built_in.box)
     assert (sampling.initial, sampling.batch, sampling.budget) == sizes
+
+
+def test_nested_settings_are_merged_but_an_interval_is_replaced():
+    changes = {
+        "sampling": {"batch": 2},
+        "parameters": {"re": {"min": 1, "max": 3, "points": np.arange(1, 4)}},
+    }
+    _, settings = read_study("channel", changes, None)
+    assert (settings.sampling.budget, settings.sampling.batch, settings.box.grid_shape) == (228, 2, (3, 16))
+    assert (
+        read_study("channel", {"parameters.delta": {"min": 0, "max": 0.1}}, None)[1].parameters["delta"].scale
+        == "linear"
+    )
+
+
+def test_a_listed_grid_is_the_first_round_and_a_trials_extension_has_large_rounds(tmp_path):
+    study = {"flow": lambda a: False, "parameters": {"a": {"min": 0, "max": 1, "points": [0.1, 0.25]}}}
+    for budget in (3, 23):
+        hpcflow.map(study, tmp_path, settings={"sampling.budget": budget})
+    assert [row["a"] for row in rows(tmp_path)[:2]] == ["0.1", "0.25"]
+    assert [row["round"] for row in rows(tmp_path)] == list("001" + "2" * 10 + "3" * 10)
+
+
+def test_an_interval_of_a_whole_number_is_refused_at_once():
+    with pytest.raises(InputError, match="n is a whole number"):
+        read_study("kolmogorov", {"parameters.n": {"min": 2, "max": 4}}, None)

@@ -77,3 +77,42 @@ def test_a_label_does_not_depend_on_what_its_worker_ran_before(tmp_path):
     results = hpcflow.sweep("channel", points, tmp_path, workers=1, settings={"solver.refinement": -1})
     assert results.samples[0].outcome.quantities == results.samples[-1].outcome.quantities
     assert (tmp_path / "figures" / "fields.png").exists()
+
+
+def test_old_failures_stay_due_when_the_mended_run_is_interrupted(tmp_path):
+    points, out = {"a": range(6)}, tmp_path / "out"
+    with pytest.raises(HpcflowError, match="every simulation has failed"):
+        hpcflow.sweep(flow_file(tmp_path, "return typo", "a"), points, out)
+    mended = flow_file(tmp_path, "return a", "a")
+    hpcflow.sweep(mended, points, out, workers=1)
+    lines = (out / "ledger.jsonl").read_text().splitlines(keepends=True)
+    first_success = next(i for i, line in enumerate(lines) if '"status":"ok"' in line)
+    (out / "ledger.jsonl").write_text("".join(lines[: first_success + 1]))
+    assert [outcome.status for _, outcome in hpcflow.sweep(mended, points, out).samples] == ["ok"] * 6
+
+
+def test_an_edit_during_a_run_does_not_reach_its_later_workers(tmp_path):
+    body = """
+        if a == 0:
+            pathlib.Path(__file__).write_text('def simulate(a): return -1.0')
+            os._exit(1)
+        return 1.0
+    """
+    results = hpcflow.sweep(
+        flow_file(tmp_path, body, "a"), {"a": [0, 1, 0, 2, 0, 3]}, tmp_path / "out", workers=1
+    )
+    assert [outcome.margin for _, outcome in results.samples] == [None, 1] * 3
+
+
+def test_a_crash_is_seen_though_the_flow_has_forked(tmp_path):
+    flow = flow_file(tmp_path, "if a and not os.fork(): time.sleep(600)\nif a: os._exit(3)\nreturn True", "a")
+    results = hpcflow.sweep(flow, {"a": [0, 1]}, tmp_path / "out", settings={"farm.time_limit": 20})
+    assert "exit status 3" in results.samples[1].outcome.reason
+
+
+def test_a_report_without_the_ledger_is_refused_and_keeps_the_table(tmp_path):
+    hpcflow.sweep(lambda a: a, {"a": [-1e308, 1e308]}, tmp_path)
+    (tmp_path / "ledger.jsonl").unlink()
+    with pytest.raises(InputError, match=r"but not ledger\.jsonl"):
+        hpcflow.report(tmp_path)
+    assert len(rows(tmp_path)) == 2
