@@ -18,6 +18,7 @@ dependencies:
   - scipy>=1.15,<2
   - numba>=0.68,<0.70
   - pyfftw>=0.15,<0.16
+  - meshio>=5.3,<6
   - h5py>=3.12,<4
   # learning
   - pytorch-cpu>=2.13,<3

@@ -34,6 +34,9 @@ def label(
     method: Method = None,
     changes: Changes = None,
     as_json: Annotated[bool, Option("--json", help="Print one JSON object.")] = False,
+    fields: Annotated[
+        Path | None, Option(metavar="FILE.vtu", help="Write the fields and the leading mode, for ParaView.")
+    ] = None,
 ) -> None:
     """Say whether a flow has bifurcated at one point."""
     from hpcflow.studies.labels import labelled
@@ -43,7 +46,7 @@ def label(
         logging.getLogger("hpcflow").addHandler(logging.StreamHandler())
         logging.getLogger("hpcflow").setLevel(logging.INFO)
     with redirect_stdout(sys.stderr):
-        point, outcome = labelled(flow, given, method, arguments.settings(changes))
+        point, outcome = labelled(flow, given, method, arguments.settings(changes), fields)
     if as_json:
         print(json.dumps(outcome.flat() | {"parameters": point}))
     else:

@@ -28,9 +28,14 @@ def heat_inflow(equations: "Equations", state: Floats, boundary: str) -> float:
 
 
 def vorticity(space: Space, state: Floats) -> Floats:
-    """v_x - u_y at the nodes, by projection on the velocity's basis."""
+    """v_x - u_y at the nodes."""
     slopes = np.einsum("faqc,adqc->fdqc", space.fields_at_points(state)[:2, 1:], space.inverse_jacobian)
-    weighted = space.geometry[0] * (slopes[1, 0] - slopes[0, 1])
+    return projected(space, slopes[1, 0] - slopes[0, 1])
+
+
+def projected(space: Space, at_points: Floats) -> Floats:
+    """The nodal field that is nearest, in the L2 norm, to values at the quadrature points."""
+    weighted = space.geometry[0] * at_points
     load = np.bincount(space.mesh.cells.T.ravel(), (space.table[0].T @ weighted).ravel())
     scaling = sparse.diags_array(1 / space.scalar_mass.diagonal())
     return cg(space.scalar_mass, load, rtol=1e-12, M=scaling)[0]

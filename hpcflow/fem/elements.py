@@ -43,6 +43,7 @@ class Element:
     the corners of the cells that one refinement makes. `points` and `weights` are the quadrature rule.
     """
 
+    name: str  # as meshio has it
     quadratic: Basis
     pressure: dict[PressureKind, Basis]
     children: Indices
@@ -62,6 +63,7 @@ def _quadrilateral() -> Element:
     nodes = np.array([(-1, -1), (1, -1), (1, 1), (-1, 1), (0, -1), (1, 0), (0, 1), (-1, 0), (0, 0)], float)
     abscissae, weights = np.polynomial.legendre.leggauss(3)
     return Element(
+        name="quad9",
         quadratic=Basis(nodes, np.array(list(np.ndindex(3, 3)))),
         pressure={
             "continuous": Basis(nodes[:4], np.array(list(np.ndindex(2, 2)))),

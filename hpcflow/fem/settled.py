@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from hpcflow.core.arrays import Floats
+from hpcflow.core.arrays import Complexes, Floats
 
 _FEWEST_CYCLES = 3
 _PERIODIC, _IRREGULAR = 0.02, 0.25  # how much the range may differ between two spells
@@ -21,11 +21,15 @@ class Oscillation(NamedTuple):
 
 
 class Settled(NamedTuple):
-    """A stable steady state; or an oscillation, and a state in it. `notes` are the route's own quantities."""
+    """A stable steady state; or an oscillation, and a state in it. `notes` are the route's own quantities.
+
+    `mode` is the shape of the leading mode, if the route found one.
+    """
 
     state: Floats
     notes: dict[str, float]
     oscillation: Oscillation | None = None
+    mode: Complexes | None = None
 
 
 def lasting_oscillation(times: Floats, energies: Floats) -> Oscillation | None:

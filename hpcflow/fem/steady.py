@@ -48,7 +48,7 @@ def solve_steady(equations: Equations, oscillations: bool = True) -> Settled:
     imperfect = equations.problem.imperfection != 0
 
     if mode.is_stable and not imperfect:
-        return Settled(base.fine, notes)
+        return Settled(base.fine, notes, mode=mode.shape)
     if mode.rate.imag and not mode.is_stable:
         if imperfect or not coarse_mode.rate.imag:
             raise UndecidedError(
@@ -56,8 +56,8 @@ def solve_steady(equations: Equations, oscillations: bool = True) -> Settled:
             )
         extra = energy_over_cycle(perfect.coarsest(), base.coarse, coarse_mode, mode.rate.real)
         energy = kinetic_energy(equations.space, base.fine) + float(extra.mean())
-        return Settled(base.fine, notes, Oscillation(energy, float(np.ptp(extra)) / energy))
-    return Settled(_beside_base(equations, base, mode, coarse_mode, oscillations), notes)
+        return Settled(base.fine, notes, Oscillation(energy, float(np.ptp(extra)) / energy), mode.shape)
+    return Settled(_beside_base(equations, base, mode, coarse_mode, oscillations), notes, mode=mode.shape)
 
 
 def _base_state(equations: Equations, oscillations: bool) -> _Twins:

@@ -56,7 +56,7 @@ def solve_transient(
             continue
         mode = survey(equations, state)[0]
         if mode.is_stable:
-            return Settled(state, notes)
+            return Settled(state, notes, mode=mode.shape)
         unstable = state
         if mode.rate.imag:
             levels, history = _along_oscillation(seeded, state, mode, level.time, tolerance), []

@@ -69,7 +69,7 @@ class FiniteElementFlow(Flow):
     def _by_route(
         self, route: str, point: Point, equations: "Equations", settings: SolverSettings, fields: Path | None
     ) -> Outcome:
-        from hpcflow.fem.picture import save_picture
+        from hpcflow.fem.field_files import save_fields
         from hpcflow.fem.steady import solve_steady
         from hpcflow.fem.transient import solve_transient
 
@@ -81,6 +81,6 @@ class FiniteElementFlow(Flow):
         if settled.oscillation is not None and not self.oscillates:
             raise UndecidedError("the flow oscillates, and its label is defined for steady states")
         value, quantities = self.measure(point, equations, settled)
-        if fields is not None:
-            save_picture(fields, equations.space, settled.state)
+        if fields is not None and equations.comm.rank == 0:
+            save_fields(fields, equations.space, settled)
         return Outcome(value >= settings.threshold, value - settings.threshold, quantities | settled.notes)

@@ -18,7 +18,7 @@ def plates(record: Record) -> Iterator[Plate]:
     first = pictures[0].arrays
     aspect = np.ptp(first["x"]) / np.ptp(first["y"])
     if aspect > 2:
-        figure, places = panels(len(pictures), columns=1, size=(10, 10 / aspect + 0.9))
+        figure, places = panels(len(pictures), columns=1, size=(10, 10 / aspect + 1.0))
     else:
         figure, places = panels(len(pictures), size=(max(4.4 * min(aspect, 1), 3.2), 4.4))
     colours = np.concatenate([_colour(each) for each in pictures])
@@ -27,7 +27,7 @@ def plates(record: Record) -> Iterator[Plate]:
     for axes, picture in zip(places, pictures, strict=True):
         filled = _draw(axes, picture, levels, strongest)
         axes.set_title(
-            f"{class_of(picture.sample.outcome).capitalize()}: {_where(record, picture)}", fontsize="medium"
+            f"{class_of(picture.sample.outcome).capitalize()}\n{_where(record, picture)}", fontsize="medium"
         )
     name = "temperature" if "T" in first else "speed"
     figure.colorbar(filled, ax=places, label=name, format="%.2f", fraction=0.04, pad=0.02)
@@ -50,7 +50,9 @@ def _draw(axes: Axes, picture: Picture, levels: Floats, strongest: float) -> Tri
             linewidths=0.5,
             linestyles="solid",
         )
-    axes.set(aspect="equal", xlabel="x", ylabel="y", facecolor="#d9d9d9")
+    # A slender domain is drawn wider than it is.
+    stretch = min(3 * np.ptp(arrays["x"]) / np.ptp(arrays["y"]), 1)
+    axes.set(aspect=stretch, xlabel="x", ylabel="y", facecolor="#d9d9d9")
     return filled
 
 

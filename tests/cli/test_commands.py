@@ -15,6 +15,8 @@ MISTAKES = [
     ("label channel Re 200", "NAME=VALUE"),
     ("label channel Re=1 Re=2 delta=0", "Re is given twice"),
     ("label channel Re=200 delta=0 --method fast", "'auto', 'steady' or 'transient', not 'fast'"),
+    ("label channel Re=200 delta=0 --fields flow.txt", "needs the name of a .vtu file"),
+    ("label channel Re=200 delta=0 --fields gone/flow.vtu", "cannot write gone/flow.vtu"),
     ("label gone.py:simulate a=1", "gone.py does not exist"),
     ("sweep channel gone.csv --out out", "cannot read gone.csv"),
     ("map gone.toml --out out", "cannot read gone.toml"),
@@ -43,7 +45,7 @@ def test_bad_input_exits_2_with_one_message_and_writes_nothing(tmp_path, words, 
     assert_refused(tmp_path, words, cause)
 
 
-@pytest.mark.parametrize(("words", "cause"), [MISTAKES[i] for i in (0, 1, 2, 9, 11, 12)])
+@pytest.mark.parametrize(("words", "cause"), [MISTAKES[i] for i in (0, 1, 2, 11, 13, 14)])
 def test_bad_input_under_mpirun_too(tmp_path, words, cause):
     assert_refused(tmp_path, words, cause, ranks=3)
 

@@ -67,7 +67,7 @@ def test_an_unstable_pair_far_from_zero_is_not_hidden_by_the_stable_modes_near_i
 def test_a_mode_that_is_polished_on_two_grids_is_arnoldis_on_the_fine_one(rayleigh):
     flow = hpcflow.flows()["rayleigh-benard"]
     equations = Equations(flow.problem(flow.point({"Ra": rayleigh, "delta": 0}), -1))
-    base, notes, _ = solve_steady(equations)
+    base, notes, *_ = solve_steady(equations)
     conduction = equations.space.padded(np.outer([0, 0, 1], 0.5 - equations.space.mesh.nodes[:, 1] / 2))
     assert notes["growth_rate"] == pytest.approx(survey(equations, conduction)[0].rate.real, abs=1e-7)
     equations.factorise(base)
