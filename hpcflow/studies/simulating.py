@@ -1,22 +1,40 @@
-"""Farming a simulation's segments out, and streaming them into the file as they come."""
+"""The master's side of a simulation: farming segments out, and streaming them into the file."""
 
+import json
+import os
+import shutil
 from collections import deque
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import partial
+from pathlib import Path
 
+import numpy as np
 from safetensors.numpy import load_file
 
-from hpcflow.core.errors import HpcflowError
+from hpcflow.core.arrays import Floats
+from hpcflow.core.errors import HpcflowError, InputError
+from hpcflow.core.files import sync_folder
+from hpcflow.core.settings import checked
 from hpcflow.farm.child import Orders
 from hpcflow.farm.dispatch import Farm, pickled
 from hpcflow.farm.ledger import Ledger
 from hpcflow.farm.task import Result, Task
 from hpcflow.farm.workers import Workers
-from hpcflow.spectral.dataset import Dataset
+from hpcflow.flows.kolmogorov import FLOW
+from hpcflow.report.simulation_record import SimulationRecord
+from hpcflow.spectral.dataset import Dataset, SimulationSettings
 from hpcflow.spectral.diagnostics import UNRESOLVED, resolution
+from hpcflow.studies import store
+from hpcflow.studies.initial_fields import begins_with
 from hpcflow.studies.progress import Progress, say
 from hpcflow.studies.schedule import Head, Schedule
-from hpcflow.studies.segments import SEGMENT, Segment, Stepping, segment_file
+from hpcflow.studies.segments import INITIAL, SEGMENT, Segment, Stepping, segment_file
+
+KIND = "simulation"
+
+_ASSEMBLY = "tasks/assembly.h5"
+_ELSEWHERE = "choose another --out"
 
 
 class Simulating:
@@ -82,3 +100,106 @@ class Simulating:
         if kind not in self._warned:
             self._warned.add(kind)
             say(f"hpcflow: warning: {message}")
+
+
+def complete(out: Path, asked: SimulationSettings, fields: Floats | None, workers: Workers) -> None:
+    """Start, resume or extend the file until it holds all that is asked."""
+    parts = beside(out, "parts")
+    survey = partial(_survey, out, asked, fields)
+    # Bad input is refused before anything is written. Another job may then finish before the claim is ours.
+    if survey(Ledger(parts / store.LEDGER)) or parts.exists():
+        with store.claimed(parts, workers.count) as ledger:
+            if schedule := survey(ledger):
+                _run(out, schedule, fields, ledger, workers)
+            store.remove_study(ledger)
+
+
+def _survey(out: Path, asked: SimulationSettings, fields: Floats | None, ledger: Ledger) -> Schedule | None:
+    """What remains to be done, if anything does and it can be done here."""
+    parts, earlier = ledger.path.parent, None
+    if out.exists():
+        with Dataset.read(out, _ELSEWHERE) as dataset:
+            earlier = dataset.settings
+            _refuse_other(out, earlier, asked, fields)
+    # Until a segment is stored there is nothing to lose, so a start that blew up may be mended.
+    if (table := store.earlier_settings(parts, KIND)) and any(each.value for each in ledger.results.values()):
+        _refuse_other(parts, checked(SimulationSettings, table), asked, fields)
+    schedule = Schedule(asked, earlier, ledger)
+    if earlier:
+        if (earlier.members, earlier.snapshots) == (schedule.settings.members, schedule.settings.snapshots):
+            return None
+        with Dataset.read(out) as dataset:
+            dataset.refuse_extension(out)
+    _refuse_full_disk(out, parts, schedule)
+    return schedule
+
+
+def _refuse_other(
+    place: Path, stored: SimulationSettings, asked: SimulationSettings, fields: Floats | None
+) -> None:
+    more_fields = fields is not None and begins_with(fields, stored.initial)
+    store.refuse_difference(place, stored, asked, ["members", "snapshots", *["initial"] * more_fields])
+
+
+def _refuse_full_disk(out: Path, parts: Path, schedule: Schedule) -> None:
+    """The segments are kept until the file is whole, so a run needs room for both."""
+    size, assembly = schedule.settings.file_bytes, parts / _ASSEMBLY
+    needed = size + schedule.bytes_due - (512 * assembly.stat().st_blocks if assembly.exists() else 0)
+    free = shutil.disk_usage(next(folder for folder in out.absolute().parents if folder.exists())).free
+    if needed > free:
+        raise InputError(
+            f"{out} would take {_size(size)}, and needs {_size(needed)} of disk while it is written, but "
+            f"{_size(free)} is free; ask for fewer snapshots or members, or choose --out on a larger disk"
+        )
+
+
+def _run(out: Path, schedule: Schedule, fields: Floats | None, ledger: Ledger, workers: Workers) -> None:
+    parts, settings, before = ledger.path.parent, schedule.settings, _stamp(out)
+    store.store_study(parts, KIND, FLOW.summary, settings)
+    (parts / _ASSEMBLY).parent.mkdir(exist_ok=True)
+    if fields is not None:
+        np.save(parts / INITIAL, fields)  # Every run writes it anew, before any task reads it.
+    stored = f"; going on from {100 * schedule.done // schedule.total}%" * (schedule.done > 0)
+    say(f"{out}: {settings.members} x {settings.snapshots} snapshots, {_size(settings.file_bytes)}{stored}")
+    run = Simulating(workers, ledger, schedule, Stepping(settings, out.absolute(), parts.absolute()))
+    try:
+        with run.running(), Dataset.create(parts / _ASSEMBLY, settings) as dataset:
+            _carry_over(out, dataset, store.stored_study(parts)["versions"])
+            run.fill(dataset)
+            dataset.file.attrs["resolved"] = int(SimulationRecord(dataset).resolved)
+        _publish(parts / _ASSEMBLY, out, before)
+    finally:
+        (parts / _ASSEMBLY).unlink(missing_ok=True)
+
+
+def _carry_over(out: Path, dataset: Dataset, versions: list[dict[str, str]]) -> None:
+    if out.exists():
+        with Dataset.read(out, _ELSEWHERE) as earlier:
+            dataset.take_over(earlier)
+            versions = earlier.versions + [each for each in versions if each not in earlier.versions]
+    dataset.file.attrs["versions"] = json.dumps(versions)
+
+
+def _publish(assembly: Path, out: Path, before: tuple[int, ...] | None) -> None:
+    with assembly.open("rb") as file:
+        os.fsync(file.fileno())
+    if _stamp(out) not in (before, None):
+        raise HpcflowError(
+            f"something else wrote {out} during the run; move it, and run the same command again"
+        )
+    if out.exists():
+        shutil.copymode(out, assembly)
+    assembly.replace(out)
+    sync_folder(out.parent)
+
+
+def beside(path: Path, what: str) -> Path:
+    return path.parent / f"{path.name}.{what}"
+
+
+def _stamp(path: Path) -> tuple[int, ...] | None:
+    return (path.stat().st_ino, path.stat().st_mtime_ns) if path.exists() else None
+
+
+def _size(count: float) -> str:
+    return f"{count / 1e9:,.1f} GB" if count >= 1e9 else f"{count / 1e6:.2f} MB"

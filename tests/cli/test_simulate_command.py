@@ -4,6 +4,7 @@ import os
 import resource
 import signal
 import subprocess
+import sys
 from contextlib import contextmanager, suppress
 
 import pytest
@@ -82,3 +83,11 @@ def test_a_write_that_fails_gives_one_message_and_no_file(tmp_path):
 def test_bad_parameters_exit_2(tmp_path, words, message):
     refused = run("simulate", *words, "--out", tmp_path / "a.h5")
     assert refused.returncode == 2 and message in refused.stderr and refused.stderr.count("\n") == 1
+
+
+def test_ranks_that_only_pass_tasks_on_load_no_arrays_or_settings():
+    code = (
+        "import sys, hpcflow.cli.commands, hpcflow.studies.simulations; "
+        "print(sorted({'numpy', 'pydantic', 'h5py', 'numba'} & set(sys.modules)))"
+    )
+    assert subprocess.check_output([sys.executable, "-c", code], text=True, timeout=60) == "[]\n"

@@ -10,7 +10,7 @@ import hpcflow
 from hpcflow import HpcflowError, InputError
 from hpcflow.spectral import Kolmogorov, dataset, random_fields, statistics, velocity
 from hpcflow.spectral.solver import Solver
-from hpcflow.studies import schedule, simulations
+from hpcflow.studies import schedule, simulating
 
 FLOW = Kolmogorov(14.4, grid=24)
 FIELDS = random_fields(FLOW, seed=7, members=range(3))
@@ -165,9 +165,9 @@ def test_a_strangers_file_is_left_alone(tmp_path):
 
 
 def test_a_file_that_appears_during_the_run_is_left_alone(tmp_path, monkeypatch):
-    out, publish = tmp_path / "a.h5", simulations._publish
+    out, publish = tmp_path / "a.h5", simulating._publish
     with monkeypatch.context() as patch, pytest.raises(HpcflowError, match="something else wrote"):
-        patch.setattr(simulations, "_publish", lambda *given: (out.write_text("mine"), publish(*given)))
+        patch.setattr(simulating, "_publish", lambda *given: (out.write_text("mine"), publish(*given)))
         simulate(out, initial=FIELDS)
     assert out.read_text() == "mine"
     out.unlink()
