@@ -36,7 +36,7 @@ class Arnoldi:
             while self._count < count:
                 self._add_vector()
             self._roots, vectors = np.linalg.eig(self._hessenberg[:count, :count])
-            upper = (self._roots.imag >= 0) & (self._roots != 0)
+            upper = (self._roots.imag >= 0) & (np.abs(self._roots) > 1e-9 * np.abs(self._roots).max())
             self.rates: Complexes = (self._shift - 1 / self._roots[upper]).astype(complex)
             self._vectors = vectors[:, upper]
             self.residuals = np.abs(

@@ -12,7 +12,7 @@ from hpcflow.fem.errors import BreakdownError
 from hpcflow.fem.newton import iterate
 
 _FIRST_AMPLITUDE = 0.01  # of the base state's norm
-_MOST_AMPLITUDES = 40
+_MOST_AMPLITUDES = 20
 
 
 def follow(equations: Equations, base: Floats, mode: Mode, rate: float) -> Floats:
@@ -43,12 +43,12 @@ def follow(equations: Equations, base: Floats, mode: Mode, rate: float) -> Float
         try:
             reached, force = _held(equations, base, shape, guess, ahead)
         except BreakdownError:
-            # Far above onset the pattern changes, and this amplitude no longer tells how far it has gone.
-            return relaxed(equations, state, 0.2 / abs(mode.rate))
+            break
         tangent = (reached - state) / (ahead - amplitude)
         state, amplitude = reached, ahead
         saturation = (drift + mode.rate.real * amplitude - force) / amplitude**3
-    raise BreakdownError("no steady state was found along the leading mode")
+    # Far above onset the pattern changes, and this amplitude no longer tells how far it has gone.
+    return relaxed(equations, state, 0.2 / max(abs(mode.rate), 1e-3))
 
 
 def _held(

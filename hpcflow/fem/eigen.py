@@ -119,7 +119,9 @@ def _not_ruled_out(arnoldi: Arnoldi, rate: float, frequencies: Floats) -> Floats
     To the right of a line |p| is least on the line, but for its zeros: Ritz values that have not converged.
     """
     doubtful = arnoldi.exposure(rate + 1j * frequencies) < _DECADES
-    for ritz in arnoldi.rates[arnoldi.rates.real > rate]:
+    # The constraint's infinite rates show as huge Ritz values of either sign, and are no modes.
+    possible = np.abs(arnoldi.rates) < 2 * frequencies.max() + 10 * abs(rate)
+    for ritz in arnoldi.rates[possible & (arnoldi.rates.real > rate)]:
         doubtful |= np.abs(frequencies - ritz.imag) < ritz.real - rate + 0.1 * ritz.imag
     return frequencies[doubtful]
 

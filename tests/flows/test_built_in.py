@@ -111,6 +111,11 @@ def test_auto_steps_in_time_where_the_routes_have_not_been_compared():
     assert hpcflow.label("rayleigh-benard", Ra=1000, delta=0, Pr=1, settings=COARSE).method == "transient"
 
 
+def test_a_flow_that_amplifies_strongly_on_its_way_downstream_still_gets_its_label():
+    outcome = hpcflow.label("channel", Re=450, delta=1e-3, settings=COARSE)
+    assert (outcome.label, outcome.method) == (True, "transient")
+
+
 def test_auto_steps_in_time_when_the_steady_route_fails(monkeypatch):
     def broken(*_, **__):
         raise BreakdownError("no luck")
