@@ -14,7 +14,7 @@ from hpcflow.studies.segments import Segment, piece, segment_file, unstarted
 
 # A segment is about this large and this long at most, so memory is flat and a kill costs little.
 _BYTES, _SECONDS = 4e6, 2.0
-_SECONDS_A_TIME_UNIT = 1.1e-4  # on 32 x 32; it goes as grid^4 where Re rises to fill the grid
+_SECONDS_A_TIME_UNIT = 1.1e-4  # on 32 x 32, at Re 14.4 with n = 2
 
 
 class Head(NamedTuple):
@@ -129,4 +129,7 @@ class Schedule:
 
     @property
     def _time_a_segment(self) -> float:
-        return _SECONDS / _SECONDS_A_TIME_UNIT * min(32 / self.settings.grid, 1) ** 4
+        """The cost goes as the points, the largest wavenumber and the vorticity, which Re / n bounds."""
+        settings = self.settings
+        size = max(settings.grid / 32, 1)
+        return _SECONDS / (_SECONDS_A_TIME_UNIT * size**3 * max(size, settings.Re / settings.n / 7.2))
