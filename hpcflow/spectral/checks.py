@@ -5,11 +5,10 @@ import operator
 from numbers import Real
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 
+from hpcflow.core.arrays import Floats
 from hpcflow.core.errors import InputError
-
-type Floats = NDArray[np.float64]
 
 
 def positive(name: str, value: object) -> float:
@@ -28,6 +27,8 @@ def whole(name: str, value: object, least: int) -> int:
 
 def square_fields(vorticity: ArrayLike, grid: int | None = None) -> Floats:
     """`vorticity` as finite float64 fields of the shape (..., y, x)."""
+    if np.ma.is_masked(vorticity):
+        raise InputError("the vorticity has masked values; give a number at every point")
     try:
         fields = np.asarray(vorticity)
     except ValueError as error:

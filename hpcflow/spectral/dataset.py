@@ -10,9 +10,9 @@ from typing import TYPE_CHECKING, Any, Self
 import numpy as np
 from pydantic import Field
 
+from hpcflow.core.arrays import Floats
 from hpcflow.core.errors import InputError
 from hpcflow.core.settings import Settings, checked
-from hpcflow.spectral.checks import Floats
 from hpcflow.spectral.diagnostics import Diagnostics
 from hpcflow.spectral.problem import REVISION, TOLERANCE, Kolmogorov
 from hpcflow.spectral.sink import Sink
@@ -39,6 +39,7 @@ _AXES = {
     MODES: ("member", "restart/ky", "restart/kx", "restart/part"),
     STEPS: ("member",),
 }
+_OBJECTS = {"restart", *_AXES, *_AXES["vorticity"], *_AXES[MODES]}
 
 
 class SimulationSettings(Settings):
@@ -141,7 +142,7 @@ class Dataset:
         for name in _AXES:
             for place, values in earlier.blocks(name):
                 self[name][place] = values
-        for name in ("/", *SNAPSHOTS):
+        for name in ("/", *_OBJECTS.intersection(earlier._names())):
             ours, theirs = self[name].attrs, earlier[name].attrs
             ours.update({key: theirs[key] for key in theirs if key not in ours})
 
@@ -149,11 +150,14 @@ class Dataset:
         """Raise if a longer file could not follow from this one, or would lose some of it."""
         if not all(name in self.file for name in STATE):
             raise InputError(f"{path} has no restart group, so it cannot be extended; choose another --out")
-        if added := sorted(set(self.file) - {"restart", *SNAPSHOTS, *_AXES["vorticity"]}):
+        if added := sorted(self._names() - _OBJECTS):
             raise InputError(
                 f"{path} holds {added[0]!r}, which simulate did not write and cannot extend; "
                 "move that to another file, or choose another --out"
             )
+
+    def _names(self) -> set[str]:
+        return {*self.file, *(f"restart/{name}" for name in self.file["restart"])}
 
 
 def _stored_settings(path: Path, file: "h5py.File", mend: str) -> SimulationSettings:

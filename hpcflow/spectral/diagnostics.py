@@ -5,7 +5,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from hpcflow.spectral.checks import Floats, square_fields
+from hpcflow.core.arrays import Floats
+from hpcflow.spectral.checks import square_fields
 from hpcflow.spectral.problem import Kolmogorov
 
 UNRESOLVED = 0.05  # above this `tail`, doubling the grid changes a field by about 1% within two time units

@@ -4,7 +4,8 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from hpcflow.spectral.checks import Floats, whole
+from hpcflow.core.arrays import Floats
+from hpcflow.spectral.checks import whole
 from hpcflow.spectral.problem import Kolmogorov
 
 _TOP = 3  # the largest |kx| and |ky| drawn, which every grid keeps

@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from hpcflow.spectral.checks import Floats
+from hpcflow.core.arrays import Floats
 from hpcflow.spectral.problem import Kolmogorov
 
 _HARMONICS = 32

@@ -6,10 +6,10 @@ import numpy as np
 import pyfftw
 from numpy.typing import NDArray
 
+from hpcflow.core.arrays import Floats
 from hpcflow.kernels.spectral_advection import Advection
 from hpcflow.kernels.spectral_control import Stepper
 from hpcflow.kernels.spectral_packs import LANES
-from hpcflow.spectral.checks import Floats
 from hpcflow.spectral.problem import Kolmogorov
 
 type Modes = NDArray[np.complex128]

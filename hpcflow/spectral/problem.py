@@ -4,10 +4,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from hpcflow.core.arrays import Floats
 from hpcflow.core.errors import InputError
-from hpcflow.spectral.checks import Floats, positive, whole
+from hpcflow.spectral.checks import positive, whole
 
 SMALLEST_GRID = 12
+SMALLEST_RE = 1e-50  # The dissipation divides by Re, and its statistics square that.
 REVISION = 1  # of the solver: raise it when a change alters a trajectory's bits
 TOLERANCE = 1e-5
 
@@ -27,6 +29,8 @@ class Kolmogorov:
         object.__setattr__(self, "Re", positive("Re", self.Re))
         object.__setattr__(self, "n", whole("the forcing wavenumber n", self.n, least=1))
         object.__setattr__(self, "grid", whole("the grid", self.grid, least=SMALLEST_GRID))
+        if self.Re < SMALLEST_RE:
+            raise InputError(f"Re is {self.Re:g}, which would overflow; give {SMALLEST_RE:g} or more")
         if self.grid % 2:
             raise InputError(f"the grid is {self.grid}, which is odd; use {self.grid + 1}")
         if self.n > self.cutoff:

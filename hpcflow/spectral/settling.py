@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from hpcflow.spectral.checks import Floats
+from hpcflow.core.arrays import Floats
 from hpcflow.spectral.diagnostics import UNRESOLVED, Diagnostics, diagnose
 from hpcflow.spectral.initial import random_fields
 from hpcflow.spectral.laminar import laminar_field

@@ -7,9 +7,10 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
+from hpcflow.core.arrays import Floats
 from hpcflow.core.errors import HpcflowError, InputError
 from hpcflow.kernels import spectral_control
-from hpcflow.spectral.checks import Floats, positive, square_fields, starting_fields, whole
+from hpcflow.spectral.checks import positive, square_fields, starting_fields, whole
 from hpcflow.spectral.diagnostics import UNRESOLVED, Diagnostics, diagnose, resolution
 from hpcflow.spectral.layout import Layout, Modes
 from hpcflow.spectral.problem import TOLERANCE, Kolmogorov
@@ -67,7 +68,7 @@ class Solver:
         """Fields of the shape (..., y, x), `time` later."""
         fields = square_fields(vorticity, self.flow.grid)
         state = self.start(fields.reshape(-1, *fields.shape[-2:]))
-        return self.run(state, 1, time).vorticity.reshape(fields.shape)
+        return self.run(state, 1, positive("the time", time)).vorticity.reshape(fields.shape)
 
     def start(self, vorticity: ArrayLike) -> State:
         """The state of a field (y, x), or of fields (member, y, x)."""

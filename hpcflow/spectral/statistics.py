@@ -4,8 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from hpcflow.core.arrays import Floats
 from hpcflow.core.errors import InputError
-from hpcflow.spectral.checks import Floats
 from hpcflow.spectral.dataset import SERIES, Dataset
 from hpcflow.spectral.diagnostics import energy_spectrum
 

@@ -3,13 +3,16 @@
 import numpy as np
 from numpy.typing import ArrayLike
 
+from hpcflow.core.arrays import Floats
 from hpcflow.core.errors import InputError
-from hpcflow.spectral.checks import Floats, square_fields, whole
+from hpcflow.spectral.checks import square_fields, whole
 
 
 def translate(vorticity: ArrayLike, distance: ArrayLike) -> Floats:
     """w(x, y) -> w(x + distance, y), with one distance or one for each field."""
-    fields, distances = square_fields(vorticity), np.asarray(distance, dtype=float)
+    fields, distances = square_fields(vorticity), np.asarray(distance)
+    if distances.dtype.kind not in "fiu":
+        raise InputError(f"the distance has the type {distances.dtype}; give real numbers")
     if not np.isfinite(distances).all():
         raise InputError("the distance holds NaN or infinity; give finite values")
     try:
@@ -19,7 +22,7 @@ def translate(vorticity: ArrayLike, distance: ArrayLike) -> Floats:
             f"distances of the shape {distances.shape} do not fit fields of the shape {fields.shape}; "
             "give one distance, or one for each field"
         ) from None
-    return _shift(fields, distances)
+    return _shift(fields, distances.astype(float))
 
 
 def shift_reflect(vorticity: ArrayLike, n: int, times: int = 1) -> Floats:

@@ -3,7 +3,7 @@
 import numpy as np
 import pyfftw
 
-from hpcflow.spectral.checks import Floats
+from hpcflow.core.arrays import Floats
 from hpcflow.spectral.layout import Modes
 from hpcflow.spectral.problem import Kolmogorov
 

@@ -16,15 +16,17 @@ type InitialLike = str | os.PathLike[str] | ArrayLike
 
 def read_initial(initial: InitialLike, grid: int, members: int | None) -> Floats:
     """Checked fields as (member, y, x), from an array or a `.npy` file."""
-    is_file = isinstance(initial, str | os.PathLike)
-    array = _load(Path(str(initial))) if is_file else initial
+    name, array = "initial", initial
+    if isinstance(initial, str | os.PathLike):
+        name = os.fspath(initial)
+        array = _load(Path(name).expanduser())
     try:
         fields = starting_fields(array, grid)  # type: ignore[arg-type]
     except InputError as error:
         shape: tuple[int, ...] = getattr(array, "shape", ())
         fits = len(shape) in (2, 3) and grid != shape[-1] == shape[-2]
         mend = f", or add --grid {shape[-1]}" if fits and "shape" in str(error) else ""
-        raise InputError(f"{initial if is_file else 'initial'}: {error}{mend}") from None
+        raise InputError(f"{name}: {error}{mend}") from None
     if members not in (None, len(fields)):
         raise InputError(
             f"--members is {members}, but --initial holds {len(fields)} field{'s' * (len(fields) != 1)}; "

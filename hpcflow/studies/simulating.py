@@ -137,8 +137,17 @@ def _survey(out: Path, asked: SimulationSettings, fields: Floats | None, ledger:
 def _refuse_other(
     place: Path, stored: SimulationSettings, asked: SimulationSettings, fields: Floats | None
 ) -> None:
-    more_fields = fields is not None and begins_with(fields, stored.initial)
-    store.refuse_difference(place, stored, asked, ["members", "snapshots", *["initial"] * more_fields])
+    if stored.initial != asked.initial and (fields is None or not begins_with(fields, stored.initial)):
+        mend = "leave --initial out"
+        if stored.initial != "random":
+            mend = "give all those fields as --initial, before any new ones"
+            if place.is_file() and not stored.discard:
+                mend += " (they are its snapshot 0)"
+        raise InputError(
+            f"{place} holds a study in which initial is {stored.initial!r}, not {asked.initial!r}; "
+            f"{mend}, or {_ELSEWHERE}"
+        )
+    store.refuse_difference(place, stored, asked, ["members", "snapshots", "initial"])
 
 
 def _refuse_full_disk(out: Path, parts: Path, schedule: Schedule) -> None:

@@ -82,7 +82,7 @@ def simulate(
         table = vars(flow) | own | {key: value for key, value in given.items() if value is not None}
         table |= {"snapshots": snapshots, "interval": interval, "seed": seed}
         try:
-            path = Path(out)
+            path = Path(out).expanduser()
             path = path.resolve() if path.is_symlink() else path
             complete(path, checked(SimulationSettings, table), fields, workers)
         except OSError as error:

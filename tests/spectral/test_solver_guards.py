@@ -69,6 +69,8 @@ def test_bad_states_and_times():
     for snapshots, interval in [(0, 1), (1.5, 1), (1, 0), (1, -5), (1, np.nan)]:
         with pytest.raises(InputError):
             solver.run(state, snapshots, interval)
+    with pytest.raises(InputError, match="the time is 0"):
+        solver.evolve(FIELDS, 0)
     for settings in ({"tolerance": 0}, {"tolerance": 1}, {"step": -1}):
         with pytest.raises(InputError):
             Solver(FLOW, **settings)

@@ -61,3 +61,9 @@ def test_bad_arguments():
     ):
         with pytest.raises(InputError):
             call()
+
+
+@pytest.mark.parametrize("distance", ["far", np.array(1j), None])
+def test_a_distance_that_is_no_real_number_is_refused(distance):
+    with pytest.raises(InputError, match="real numbers"):
+        translate(np.ones((4, 4)), distance)

@@ -1,3 +1,4 @@
+import os
 import shutil
 from pathlib import Path
 
@@ -8,6 +9,7 @@ import xarray as xr
 
 import hpcflow
 from hpcflow import HpcflowError, InputError
+from hpcflow.farm.ledger import Ledger
 from hpcflow.spectral import Kolmogorov, dataset, random_fields, statistics, velocity
 from hpcflow.spectral.solver import Solver
 from hpcflow.studies import schedule, simulating
@@ -68,10 +70,11 @@ def test_a_moved_file_extends_with_the_same_bits_however_it_is_cut(moved, monkey
     monkeypatch.setattr(schedule, "_SECONDS", seconds)
     monkeypatch.setattr(dataset, "_BLOCK", 2000)
     with h5py.File(moved, "a") as file:
-        file.attrs["note"] = "mine"
+        file.attrs["note"], file["time"].attrs["comment"] = "mine", "mine too"
     simulate(moved, members=9, snapshots=11, discard=12, seed=7)
     assert np.array_equal(vorticity(moved), directly(random_fields(FLOW, 7, range(9)), 11, [4, 4, 4]))
-    assert xr.load_dataset(moved).note == "mine"
+    data = xr.load_dataset(moved)
+    assert (data.note, data.time.comment) == ("mine", "mine too")
     assert names(moved.parent) == ["moved.h5"]
 
 
@@ -94,10 +97,11 @@ def test_other_physics_is_refused_by_name(moved, original, other):
     assert names(moved.parent) == ["moved.h5"]
 
 
-def test_a_file_of_another_solver_or_with_added_arrays_is_not_extended(moved):
+@pytest.mark.parametrize("name", ["labels", "restart/labels"])
+def test_a_file_of_another_solver_or_with_added_arrays_is_not_extended(moved, name):
     with h5py.File(moved, "a") as file:
-        file["labels"] = [1, 2]
-    with pytest.raises(InputError, match="holds 'labels'"):
+        file[name] = [1, 2]
+    with pytest.raises(InputError, match=f"holds '{name}'"):
         simulate(moved, discard=12, seed=7, snapshots=9)
     with h5py.File(moved, "a") as file:
         file.attrs["solver_revision"] = 0
@@ -117,6 +121,33 @@ def test_initial_fields_are_snapshot_0_and_more_of_them_extend(tmp_path, capfd):
     assert np.allclose(vorticity(out)[:, 1:], directly(FIELDS, 6)[:, 1:], atol=1e-4)
 
 
+def test_a_tilde_is_the_home_folder_and_snapshot_0_replaces_a_lost_initial_file(tmp_path, monkeypatch):
+    # The compiled kernels stay where they are.
+    monkeypatch.setenv("XDG_CACHE_HOME", os.environ.get("XDG_CACHE_HOME") or str(Path.home() / ".cache"))
+    monkeypatch.setenv("HOME", str(tmp_path))
+    monkeypatch.chdir(tmp_path)
+    fields = np.asfortranarray(FIELDS, dtype=">f4")
+    np.save(tmp_path / "start.npy", fields)
+    assert simulate("~/new/a.h5", initial="~/start.npy", snapshots=2).path == tmp_path / "new" / "a.h5"
+    with pytest.raises(InputError, match=r"give all those fields as --initial.*its snapshot 0"):
+        simulate("~/new/a.h5")
+    run = simulate("~/new/a.h5", initial=vorticity(tmp_path / "new" / "a.h5")[:, 0])
+    assert np.array_equal(vorticity(run), directly(fields, 6))
+    assert names(tmp_path) == ["new", "start.npy"]
+
+
+@pytest.mark.parametrize("Re", [14.4, 200, 1000])
+def test_a_segment_is_a_few_seconds_of_steps_at_any_re(tmp_path, Re):
+    given = {"interval": 5, "initial": "random", "discard": 0, "seed": 0, "members": 1, "snapshots": 10**4}
+    settings = dataset.SimulationSettings(Re=Re, **given)
+    (segment,) = schedule.Schedule(settings, None, Ledger(tmp_path / "ledger.jsonl")).first_segments(1)
+    solver = Solver(settings.flow)
+    state = solver.advance(solver.start(random_fields(settings.flow, 0, [0])), 50)
+    before = solver.steps_taken
+    solver.advance(state, 5)
+    assert 1e4 < segment.end * (solver.steps_taken - before) < 6e5  # A step takes about 10 us.
+
+
 @pytest.mark.parametrize(
     ("options", "message"),
     [
@@ -125,6 +156,8 @@ def test_initial_fields_are_snapshot_0_and_more_of_them_extend(tmp_path, capfd):
         ({"n": 8}, "cannot hold the forcing"),
         ({"n": 2.5}, "whole number"),
         ({"Re": float("nan")}, "Re is nan"),
+        ({"Re": 1e-310, "discard": 0}, "would overflow"),
+        ({"initial": np.ma.masked_greater(FIELDS, 1)}, "masked values"),
         ({"snapshots": 0}, "snapshots should be"),
         ({"members": -1}, "members should be"),
         ({"interval": 0}, "interval should be"),
