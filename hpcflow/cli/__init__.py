@@ -1,14 +1,16 @@
 """The one entry point."""
 
+import gc
 import os
 import sys
 
 from hpcflow.core.errors import HpcflowError
-from hpcflow.farm.launcher import ONE_THREAD, launched
+from hpcflow.farm.launcher import COLLECTION_THRESHOLD, ONE_THREAD, launched
 
 
 def main() -> None:
     os.environ.update(ONE_THREAD)  # BLAS reads these once, when NumPy loads.
+    gc.set_threshold(COLLECTION_THRESHOLD)
     _, rank = launched()
     _keep_standard_output_for_results(rank)
 

@@ -2,6 +2,7 @@
 
 import contextlib
 import fcntl
+import gc
 import json
 import os
 import pickle
@@ -14,7 +15,7 @@ from multiprocessing.connection import Connection, Pipe
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from hpcflow.farm.launcher import child_environment
+from hpcflow.farm.launcher import COLLECTION_THRESHOLD, child_environment
 from hpcflow.farm.task import Result, Task
 
 ATTEMPTS = 3
@@ -117,6 +118,7 @@ def serve(descriptor: int, lifeline: int) -> None:
     # When the parent dies the kernel sends this group SIGIO, which ends it even inside compiled code.
     fcntl.fcntl(lifeline, fcntl.F_SETOWN, -os.getpid())
     fcntl.fcntl(lifeline, fcntl.F_SETFL, os.O_ASYNC)
+    gc.set_threshold(COLLECTION_THRESHOLD)
     os.set_inheritable(descriptor, False)
     connection, load = Connection(descriptor), lru_cache(maxsize=1)(pickle.loads)
     os.register_at_fork(after_in_child=connection.close)  # A task's fork would hide this process's death.

@@ -3,6 +3,8 @@
 import os
 
 ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
+# At Python's own threshold, the garbage collector takes a sixth of the solvers' start-up.
+COLLECTION_THRESHOLD = 50_000
 
 # The innermost launcher comes first: mpirun within a SLURM job starts its proxies with srun.
 _SIZE_AND_RANK = (

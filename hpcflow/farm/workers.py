@@ -37,11 +37,13 @@ def on_master[T](job: Callable[[Workers], T], local_workers: int | None = None) 
 
     Every rank gets the job's answer, or its `HpcflowError`. Any other error aborts them all.
     """
-    if local_workers is not None and not 1 <= local_workers <= MAX_LOCAL_WORKERS:
-        raise InputError(f"--workers must be from 1 to {MAX_LOCAL_WORKERS}, not {local_workers}")
+    if local_workers is not None and local_workers not in range(1, MAX_LOCAL_WORKERS + 1):
+        raise InputError(
+            f"--workers must be a whole number from 1 to {MAX_LOCAL_WORKERS}, not {local_workers}"
+        )
     comm = world()
     if comm is None:
-        with _local_workers(local_workers or _cores()) as workers:
+        with _local_workers(int(local_workers or _cores())) as workers:
             return job(workers)
 
     from mpi4py.futures import MPICommExecutor
