@@ -5,12 +5,14 @@ import csv
 import sys
 from pathlib import Path
 
+SLOW = "heated-cavity"  # It takes hours, so it runs only when it is named.
+
 
 def arguments(description: str | None, flows: list[str], data: bool = True) -> argparse.Namespace:
     parser = argparse.ArgumentParser(description=description)
     if data:
         parser.add_argument("data", type=Path, help="the folder of Silvester's tables, one FLOW.csv a flow")
-    parser.add_argument("--flows", nargs="+", choices=flows, default=flows)
+    parser.add_argument("--flows", nargs="+", choices=flows, default=[flow for flow in flows if flow != SLOW])
     parser.add_argument(
         "--out", type=Path, default=Path("out/validation"), help="solves are kept and resumed here"
     )

@@ -63,7 +63,40 @@ def rayleigh_benard(rows: Rows, tally: Tally) -> None:
     print(*(f"       {case}" for case in unsettled), sep="\n")
 
 
-COMPARISONS = {"channel": channel, "rayleigh-benard": rayleigh_benard}
+def heated_cavity(rows: Rows, tally: Tally) -> None:
+    energies, switches, errors = [], [], []
+    for prandtl in sorted({his["Pr"] for his, _ in rows}):
+        line = [(his, outcome) for his, (_, outcome) in rows if his["Pr"] == prandtl]
+        if prandtl < 10:
+            cases = [(bool(outcome.label), f"Ra {his['Ra']:g}") for his, outcome in line]
+            tally.check(f"Pr {prandtl:g} oscillates throughout", cases)
+        elif prandtl < 140:
+            his_count, ours = sum(his["label"] for his, _ in line), sum(bool(each.label) for _, each in line)
+            print(
+                f"     Pr {prandtl:g} is not judged: {his_count:.0f} of his {len(line)} oscillate, {ours} of ours"
+            )
+        else:
+            for his, outcome in line:
+                errors.append(outcome.quantities["energy"] / his["energy"] - 1)
+                energies.append(
+                    (abs(errors[-1]) <= 0.005, f"Ra {his['Ra']:g}, Pr {prandtl:g}: {errors[-1]:+.2%}")
+                )
+            switch = min(his["Ra"] for his, _ in line if his["label"])
+            around = [
+                hpcflow.label("heated-cavity", Ra=share * switch, Pr=prandtl).label for share in (0.99, 1.01)
+            ]
+            far = [
+                each.label == bool(his["label"]) for his, each in line if abs(his["Ra"] / switch - 1) > 0.01
+            ]
+            switches.append(
+                (around == [False, True] and all(far), f"Pr {prandtl:g}: {around} about Ra {switch:g}")
+            )
+    tally.check("from Pr 140 up, the energy is within 0.5% of his", energies)
+    print(f"     the energies differ by {min(errors):+.2%} to {max(errors):+.2%}")
+    tally.check("and the label switches within 1% of his first oscillating Ra", switches)
+
+
+COMPARISONS = {"channel": channel, "rayleigh-benard": rayleigh_benard, "heated-cavity": heated_cavity}
 
 if __name__ == "__main__":
     given, tally = arguments(__doc__, list(COMPARISONS)), Tally()

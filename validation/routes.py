@@ -36,14 +36,27 @@ POINTS = {
         }.items()
         for value in values
     ],
+    "heated-cavity": [
+        {"Ra": value, "Pr": prandtl}
+        for prandtl, values in {
+            1000: (2.7e9, 2.87e9, 2.9e9, 3.1e9),
+            140: (3.02e9, 3.07e9),
+            71: (2.7e9, 3.1e9),
+        }.items()
+        for value in values
+    ],
 }
+# In an oscillation the steady route only estimates the energy, and its range still more roughly.
+TOLERANCES = {"channel": 1e-4, "rayleigh-benard": 1e-4, "heated-cavity": 5e-3}
 
 
 def largest_difference(first: hpcflow.Outcome, second: hpcflow.Outcome) -> float:
-    """Relative, among the quantities that both routes give; values under 1e-6 count as that large."""
-    shared = first.quantities.keys() & second.quantities.keys()
-    pairs = [(first.quantities[name], second.quantities[name]) for name in shared]
-    return max((abs(a - b) / max(abs(a), abs(b), 1e-6) for a, b in pairs), default=math.inf)
+    """Relative, among the quantities that both routes give; amplitudes under 1e-6 count as that large."""
+    shared = (first.quantities.keys() & second.quantities.keys()) - {"energy_range"}
+    triples = [
+        (first.quantities[name], second.quantities[name], 1e-6 * (name == "amplitude")) for name in shared
+    ]
+    return max((abs(a - b) / max(abs(a), abs(b), floor) for a, b, floor in triples), default=math.inf)
 
 
 if __name__ == "__main__":
@@ -65,7 +78,7 @@ if __name__ == "__main__":
         )
         same = [first.label is not None and first.label == second.label for _, first, second in pairs]
         tally.check("both routes give the same label", list(zip(same, cases, strict=True)))
-        close = [difference <= 1e-4 for difference in differences]
-        tally.check("and the same quantities, to 1e-4", list(zip(close, cases, strict=True)))
+        close = [difference <= TOLERANCES[flow] for difference in differences]
+        tally.check(f"and the same quantities, to {TOLERANCES[flow]:g}", list(zip(close, cases, strict=True)))
         print(f"     the largest difference is {max(differences):.1e}")
     tally.exit()
