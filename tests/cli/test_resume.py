@@ -21,6 +21,11 @@ def calls(folder):
     return [line.split() for line in (folder / "calls").read_text().splitlines()]
 
 
+def heed_interrupts():
+    """A shell's background job, as CI may be, passes SIGINT on as ignored."""
+    signal.signal(signal.SIGINT, signal.SIG_DFL)
+
+
 def is_running(pid):
     status = Path(f"/proc/{pid}/stat")
     try:
@@ -46,7 +51,9 @@ def undisturbed(tmp_path_factory):
 def test_a_killed_map_resumes_to_the_same_samples_on_other_workers(tmp_path, undisturbed, ranks, blow):
     words = ["map", study_file(tmp_path, BODY, 32), "--out", tmp_path / "out", *QUICK_WORDS]
     (tmp_path / "hold").touch()
-    with subprocess.Popen(command(*words, "--workers", 2, ranks=ranks), stderr=subprocess.DEVNULL) as job:
+    with subprocess.Popen(
+        command(*words, "--workers", 2, ranks=ranks), stderr=subprocess.DEVNULL, preexec_fn=heed_interrupts
+    ) as job:
         try:
             wait_until((tmp_path / "held").exists)
             second = run(*words)
