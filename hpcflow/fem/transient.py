@@ -1,7 +1,7 @@
 """The transient route: a run from rest that ends when the flow has settled."""
 
 import logging
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 
 import numpy as np
 
@@ -22,12 +22,10 @@ _STEPS_A_PERIOD = 32
 _NEAR = 10  # tolerances from a steady state
 
 
-def solve_transient(
-    equations: Equations, tolerance: float, most_steps: int, watch: Callable[[Level], None] | None = None
-) -> Settled:
+def solve_transient(equations: Equations, tolerance: float, most_steps: int) -> Settled:
     """Step until the flow is next to a steady state that is stable, or in an oscillation that lasts.
 
-    A flow that is merely slow, or at rest on an unstable state, runs on. `watch` sees every level.
+    A flow that is merely slow, or at rest on an unstable state, runs on.
     """
     space, seeded = equations.space, equations.seeded()
     levels = levels_from_rest(seeded, tolerance, _AVERAGING)
@@ -36,8 +34,6 @@ def solve_transient(
     for steps in range(2, most_steps + 1):
         level = next(levels)
         history.append((level.time, kinetic_energy(space, level.state)))
-        if watch is not None:
-            watch(level)
         if steps % _STEPS_BETWEEN_CHECKS or level.time < 3:  # The boundary values are still rising.
             continue
         notes = {"end_time": level.time, "steps": steps}
